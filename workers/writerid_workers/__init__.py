@@ -1,0 +1,1 @@
+"""The services: both workers, the gateway, their metrics and the `writerid` command."""

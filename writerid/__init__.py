@@ -1,0 +1,1 @@
+"""Tells who is writing, while they write."""

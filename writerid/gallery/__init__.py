@@ -1,0 +1,1 @@
+"""The enrolled writers: samples, templates and snapshots."""

@@ -1,0 +1,1 @@
+"""Online handwriting: files, resampling and windows."""

@@ -1,0 +1,1 @@
+"""Sessions: their state, and the step that turns messages into decisions."""
