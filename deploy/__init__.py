@@ -1,0 +1,1 @@
+"""Deployment files, and the local servers that stand in for a deployment."""

@@ -1,0 +1,11 @@
+"""The real servers on loopback, without Docker, for `make stack`, the tests and the benchmarks.
+
+with Kafka(folder / "kafka") as kafka, Redis(folder / "redis") as redis:
+    subprocess.run(["writerid", "doctor"], env=os.environ | kafka.environment() | redis.environment())
+"""
+
+from deploy.local.kafka import Kafka
+from deploy.local.redis import Redis, RedisCluster, ReplicatedRedis
+from deploy.local.server import ServerMissing, free_port
+
+__all__ = ["Kafka", "Redis", "RedisCluster", "ReplicatedRedis", "ServerMissing", "free_port"]
