@@ -1,0 +1,1 @@
+"""Checking a signature against a writer's references."""
