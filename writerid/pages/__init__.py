@@ -1,0 +1,1 @@
+"""Writers of scanned pages: cleaning, angular HMMs, contour features and their fusion."""

@@ -1,0 +1,49 @@
+"""Tell ink from paper, under uneven light and against a dark desk."""
+
+import numpy as np
+from PIL import Image
+
+_CELL = 8  # the light is estimated on cells of this many pixels a side
+_MIN_CONTRAST = 25  # of 255: anything fainter is paper grain or the other side showing through
+
+
+def binarise(sheet: Image.Image) -> np.ndarray:
+    """Where the ink is, as booleans of shape (height, width)."""
+    if sheet.mode == "1":
+        ink = ~np.asarray(sheet)
+        return ~ink if ink[::4, ::4].mean() > 0.7 else ink  # some scanners store white on black
+    from skimage.filters import threshold_otsu
+
+    darkness = _darkness(sheet)
+    counts = np.array(Image.fromarray(darkness).histogram())
+    if not counts[_MIN_CONTRAST:].any():
+        return np.zeros(darkness.shape, bool)
+    # With little ink Otsu's method would split the paper's grain, so paper counts ten times the ink at most.
+    paper, marked = counts[:_MIN_CONTRAST].sum(), counts[_MIN_CONTRAST:].sum()
+    weights = counts.astype(np.float64)
+    weights[:_MIN_CONTRAST] *= min(1, 10 * marked / max(paper, 1))
+    weights[0] += 1
+    return darkness > max(threshold_otsu(hist=(weights, np.arange(256))), _MIN_CONTRAST)
+
+
+def _darkness(sheet: Image.Image) -> np.ndarray:
+    """How much of the paper's light each pixel takes away, 0 to 255; zero off the paper."""
+    from scipy import ndimage
+
+    cells = np.asarray(sheet.reduce(_CELL))
+    light = ndimage.grey_closing(cells, size=max(9, max(cells.shape) // 40 | 1))
+    off_paper = ndimage.maximum_filter(light < 0.25 * np.percentile(light, 95), 5)
+    light = np.where(off_paper, 0, light).astype(np.uint8)
+    spread = Image.fromarray(light).resize(
+        sheet.size, Image.Resampling.NEAREST, (0, 0, sheet.width / _CELL, sheet.height / _CELL)
+    )
+    return _divide(np.asarray(sheet), np.asarray(spread))
+
+
+def _divide(grey: np.ndarray, light: np.ndarray) -> np.ndarray:
+    darkness = np.empty_like(grey)
+    for top in range(0, len(grey), 64):  # in strips that stay in the cache
+        rows = slice(top, top + 64)
+        lost = np.maximum(light[rows], grey[rows]) - grey[rows]
+        darkness[rows] = lost * (np.float32(255) / np.maximum(light[rows], 1))
+    return darkness
