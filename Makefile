@@ -1,0 +1,56 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+INSTALL := $(BIN)/pip install --quiet --constraint constraints.txt --editable
+
+.DEFAULT_GOAL := help
+.PHONY: help demo stack test test-image lint chaos bench generate servers tools
+
+help: ## List the commands
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "make %-11s %s\n", $$1, $$2}' Makefile
+
+demo: $(VENV)/.runtime ## Watch synthetic writers being identified; needs only Python
+	$(BIN)/writerid demo
+
+stack: $(VENV)/.runtime servers ## Run Kafka, Redis, both workers, the gateway and Prometheus, without Docker
+	$(BIN)/python -m deploy.local $(ARGS)
+
+test: $(VENV)/.development servers tools ## Install what the tests need, and run them
+	$(BIN)/pytest $(ARGS)
+
+test-image: $(VENV)/.development servers ## Run the image's install and start commands outside Docker
+	$(BIN)/pytest tests/deploy/rehearse_image.py
+
+lint: $(VENV)/.development ## Check style and types
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/mypy --package deploy
+
+chaos: $(VENV)/.development servers ## The long run of the fault harness
+	$(BIN)/python -m tests.faults $(ARGS)
+
+bench: $(VENV)/.development servers ## Run the benchmarks on the corpora under DATA=FOLDER
+	$(if $(DATA),,$(error name the folder of unpacked corpora: make bench DATA=FOLDER))
+	$(BIN)/python -m benchmarks "$(DATA)" $(ARGS)
+
+generate: $(VENV)/.runtime ## Rewrite the dashboard, the metrics tables and the PrometheusRule from their sources
+	$(BIN)/python -m deploy.generate
+
+servers: $(VENV)/.runtime
+	@sh deploy/install.sh servers $(BIN)/python
+
+tools:
+	@sh deploy/install.sh tools
+
+$(BIN)/pip:
+	@$(PYTHON) -c 'import sys; sys.exit(None if sys.version_info >= (3, 11) else "writerid needs Python 3.11 or later: set PYTHON=")'
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.runtime: pyproject.toml constraints.txt | $(BIN)/pip
+	$(INSTALL) .
+	@touch $@
+
+$(VENV)/.development: $(VENV)/.runtime
+	$(INSTALL) '.[test,train]'
+	@touch $@
