@@ -1,0 +1,55 @@
+"""The bookkeeping that identification and verification share: a batch's scored windows, and the tracks' records."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+
+@dataclass(frozen=True)
+class Scored:
+    """Embedded windows of handwriting, session after session and in order within each."""
+
+    feed: np.ndarray  # (windows,) the feed's index in the batch
+    seq: np.ndarray
+    ink_seconds: np.ndarray
+    weight: np.ndarray
+    embedding: np.ndarray  # (windows, dimensions)
+
+    def __len__(self) -> int:
+        return len(self.feed)
+
+    def __getitem__(self, rows: np.ndarray) -> "Scored":
+        return Scored(self.feed[rows], self.seq[rows], self.ink_seconds[rows], self.weight[rows], self.embedding[rows])
+
+
+class Turns:
+    """Visits every session's first window, then every second one, and so on: in order, yet across the batch."""
+
+    def __init__(self, feed: np.ndarray) -> None:
+        opens = np.ones(len(feed), bool)
+        opens[1:] = feed[1:] != feed[:-1]
+        self.first = opens.nonzero()[0]  # (sessions,) rows
+        self.last = np.append(self.first[1:], len(feed)) - 1
+        self.session = opens.cumsum() - 1  # (windows,)
+        self.feeds: list[int] = feed[self.first].tolist()
+
+    def __iter__(self) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """Yields the sessions that have a window left, and those windows' rows."""
+        sessions, rows = np.arange(len(self.first)), self.first
+        while len(rows):
+            yield sessions, rows
+            more = rows < self.last[sessions]
+            sessions, rows = sessions[more], rows[more] + 1
+
+
+def unpack_records(packed: Sequence[bytes], dtype: np.dtype) -> np.ndarray:
+    """A writable record array, with zeros for the records that are still empty."""
+    fresh = bytes(dtype.itemsize)
+    return np.frombuffer(bytearray().join([record or fresh for record in packed]), dtype)
+
+
+def pack_records(records: np.ndarray) -> list[bytes]:
+    """The bytes of each row."""
+    rows = records.reshape(len(records), -1)
+    return rows.view(f"V{rows[0].nbytes}")[:, 0].tolist()
