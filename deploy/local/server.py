@@ -12,6 +12,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import Self
+from urllib.request import ProxyHandler, build_opener
 
 HOST = "127.0.0.1"
 ROOT = Path(__file__).resolve().parents[2]
@@ -32,15 +33,26 @@ def program(name: str, package: str) -> str:
     raise ServerMissing(f"{name} is not installed (on Debian: apt-get install {package})")
 
 
-def free_port() -> int:
+def free_port(preferred: int = 0) -> int:
     """A loopback port that nothing listens on, and that this process has not been given before."""
-    while True:
+    port = preferred
+    while not port or port in _handed_out or not _is_free(port):
         port = random.SystemRandom().choice(PORTS)
-        with socket.socket() as probe, suppress(OSError):
-            probe.bind((HOST, port))
-            if port not in _handed_out:
-                _handed_out.add(port)
-                return port
+    _handed_out.add(port)
+    return port
+
+
+def _is_free(port: int) -> bool:
+    with suppress(OSError), socket.create_server((HOST, port)):
+        return True
+    return False
+
+
+def http_get(url: str) -> str | None:
+    """The body of a successful answer from a local server, or None."""
+    with suppress(OSError), build_opener(ProxyHandler({})).open(url, timeout=10) as response:
+        return response.read().decode()
+    return None
 
 
 def wait_until(condition: Callable[[], object], what: str, seconds: float = 120) -> None:

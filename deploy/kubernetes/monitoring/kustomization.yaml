@@ -1,0 +1,4 @@
+# Scraping, rules and the dashboard, for a cluster with the Prometheus Operator.
+apiVersion: kustomize.config.k8s.io/v1alpha1
+kind: Component
+resources: [pods.yaml, rules.yaml, ../../grafana]

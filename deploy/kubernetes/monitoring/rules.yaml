@@ -1,0 +1,238 @@
+# Made from deploy/prometheus/rules.yml by `make generate`.
+apiVersion: monitoring.coreos.com/v1
+kind: PrometheusRule
+metadata:
+  name: writerid
+spec:
+  groups:
+    - name: writerid-recording
+      rules:
+        - record: worker:writerid_messages:rate5m
+          expr: sum by (namespace, worker) (rate(writerid_messages_total[5m]))
+        - record: worker:writerid_dead_letters:ratio_rate5m
+          expr: sum by (namespace, worker) (rate(writerid_dead_letters_total[5m])) / (worker:writerid_messages:rate5m > 0)
+        - record: worker:writerid_lag_seconds:max
+          expr: max by (namespace, worker) (writerid_lag_seconds)
+        - record: worker:writerid_busy:avg_rate5m
+          expr: avg by (namespace, worker) (rate(writerid_busy_seconds_total[5m]))
+
+        # The latency objective: 99% of chunks within 1 s, and of pages within 30 s.
+        - record: worker:writerid_slow_messages:rate5m
+          expr: |
+            sum by (namespace, worker) (rate(writerid_message_latency_seconds_count[5m]))
+            - sum by (namespace, worker) (
+                rate(writerid_message_latency_seconds_bucket{worker="ink", le="1.0"}[5m])
+                or rate(writerid_message_latency_seconds_bucket{worker="pages", le="30.0"}[5m]))
+        - record: worker:writerid_slow_messages:ratio_rate5m
+          expr: worker:writerid_slow_messages:rate5m / (worker:writerid_messages:rate5m > 0)
+        - record: worker:writerid_slow_messages:ratio_rate30m
+          expr: sum_over_time(worker:writerid_slow_messages:rate5m[30m]) / (sum_over_time(worker:writerid_messages:rate5m[30m]) > 0)
+        - record: worker:writerid_slow_messages:ratio_rate1h
+          expr: sum_over_time(worker:writerid_slow_messages:rate5m[1h]) / (sum_over_time(worker:writerid_messages:rate5m[1h]) > 0)
+        - record: worker:writerid_slow_messages:ratio_rate6h
+          expr: sum_over_time(worker:writerid_slow_messages:rate5m[6h]) / (sum_over_time(worker:writerid_messages:rate5m[6h]) > 0)
+
+        # The error objective: 99.9% of the gateway's requests, probes aside, without a server error.
+        - record: namespace:writerid_gateway_requests:rate5m
+          expr: sum by (namespace) (rate(writerid_gateway_requests_total{route!~"/healthz|/readyz|/metrics"}[5m]))
+        - record: namespace:writerid_gateway_errors:rate5m
+          expr: |
+            sum by (namespace) (rate(writerid_gateway_requests_total{route!~"/healthz|/readyz|/metrics", code=~"5.."}[5m]))
+            or 0 * namespace:writerid_gateway_requests:rate5m
+        - record: namespace:writerid_gateway_errors:ratio_rate5m
+          expr: namespace:writerid_gateway_errors:rate5m / (namespace:writerid_gateway_requests:rate5m > 0)
+        - record: namespace:writerid_gateway_errors:ratio_rate30m
+          expr: sum_over_time(namespace:writerid_gateway_errors:rate5m[30m]) / (sum_over_time(namespace:writerid_gateway_requests:rate5m[30m]) > 0)
+        - record: namespace:writerid_gateway_errors:ratio_rate1h
+          expr: sum_over_time(namespace:writerid_gateway_errors:rate5m[1h]) / (sum_over_time(namespace:writerid_gateway_requests:rate5m[1h]) > 0)
+        - record: namespace:writerid_gateway_errors:ratio_rate6h
+          expr: sum_over_time(namespace:writerid_gateway_errors:rate5m[6h]) / (sum_over_time(namespace:writerid_gateway_requests:rate5m[6h]) > 0)
+
+        # Of the sessions that came to an answer, the share found unknown; of those verified, the share taken over.
+        - record: worker_status:writerid_decisions:rate5m
+          expr: sum by (namespace, worker, status) (rate(writerid_decisions_total{mode!="signature"}[5m]))
+        - record: worker:writerid_unknown:ratio_rate30m
+          expr: |
+            sum without (status) (sum_over_time(worker_status:writerid_decisions:rate5m{status="unknown"}[30m]))
+            / (sum without (status) (sum_over_time(worker_status:writerid_decisions:rate5m{status=~"identified|unknown"}[30m])) > 0)
+        - record: worker:writerid_unknown:ratio_rate1d
+          expr: |
+            sum without (status) (sum_over_time(worker_status:writerid_decisions:rate5m{status="unknown"}[1d]))
+            / (sum without (status) (sum_over_time(worker_status:writerid_decisions:rate5m{status=~"identified|unknown"}[1d])) > 0)
+        - record: worker:writerid_takeover:ratio_rate30m
+          expr: |
+            sum without (status) (sum_over_time(worker_status:writerid_decisions:rate5m{status="takeover"}[30m]))
+            / (sum without (status) (sum_over_time(worker_status:writerid_decisions:rate5m{status="verified"}[30m])) > 0)
+        - record: worker:writerid_takeover:ratio_rate1d
+          expr: |
+            sum without (status) (sum_over_time(worker_status:writerid_decisions:rate5m{status="takeover"}[1d]))
+            / (sum without (status) (sum_over_time(worker_status:writerid_decisions:rate5m{status="verified"}[1d])) > 0)
+
+    - name: writerid-availability
+      rules:
+        - alert: WriteridServiceDown
+          expr: |
+            group by (namespace, job) (last_over_time(up{job=~"writerid-.+"}[1d]))
+            unless on (namespace, job) up{job=~"writerid-.+"} == 1
+          for: 1m
+          labels: {severity: critical}
+          annotations:
+            summary: No instance of {{ $labels.job }} is running.
+            runbook: docs/runbook.md#writeridservicedown
+        - alert: WriteridInstanceDown
+          expr: up{job=~"writerid-.+"} == 0
+          for: 2m
+          labels: {severity: warning}
+          annotations:
+            summary: Instance {{ $labels.instance }} of {{ $labels.job }} does not answer.
+            runbook: docs/runbook.md#writeridinstancedown
+        - alert: WriteridWorkerStalled
+          expr: writerid_alive == 0
+          for: 1m
+          labels: {severity: critical}
+          annotations:
+            summary: The {{ $labels.worker }} worker at {{ $labels.instance }} makes no progress.
+            runbook: docs/runbook.md#writeridworkerstalled
+        - alert: WriteridStoreUnavailable
+          expr: min by (namespace) (writerid_dependency_up{dependency="store"}) == 0
+          for: 1m
+          labels: {severity: critical}
+          annotations:
+            summary: Workers cannot read or write Redis.
+            runbook: docs/runbook.md#writeridstoreunavailable
+        - alert: WriteridKafkaUnavailable
+          expr: min by (namespace) (writerid_dependency_up{dependency="kafka"}) == 0
+          for: 1m
+          labels: {severity: critical}
+          annotations:
+            summary: Workers cannot reach Kafka.
+            runbook: docs/runbook.md#writeridkafkaunavailable
+        - alert: WriteridWorkerNotReady
+          expr: writerid_ready == 0 unless ignoring (dependency) writerid_dependency_up == 0
+          for: 10m
+          labels: {severity: warning}
+          annotations:
+            summary: The {{ $labels.worker }} worker at {{ $labels.instance }} is not ready, though Redis and Kafka answer.
+            runbook: docs/runbook.md#writeridworkernotready
+        - alert: WriteridGalleryVanished
+          expr: |
+            max by (namespace, worker) (writerid_gallery_missing) == 1
+            or sum by (namespace, worker) (increase(writerid_decision_reasons_total{reason="empty_gallery"}[5m])) > 0
+          for: 1m
+          labels: {severity: critical}
+          annotations:
+            summary: The {{ $labels.worker }} workers have no gallery to check against.
+            runbook: docs/runbook.md#writeridgalleryvanished
+        - alert: WriteridStateLost
+          expr: sum by (namespace) (increase(writerid_decision_reasons_total{reason="state_lost"}[10m])) >= 5
+          labels: {severity: warning}
+          annotations:
+            summary: Sessions have ended undecided because their state was lost.
+            runbook: docs/runbook.md#writeridstatelost
+
+    - name: writerid-flow
+      rules:
+        - alert: WriteridLagHigh
+          expr: worker:writerid_lag_seconds:max{worker="ink"} > 15 or worker:writerid_lag_seconds:max{worker="pages"} > 300
+          for: 2m
+          labels: {severity: critical}
+          annotations:
+            summary: The {{ $labels.worker }} workers are {{ $value | humanizeDuration }} behind.
+            runbook: docs/runbook.md#writeridlaghigh
+        # At 14.4 times the allowed rate an hour spends 2% of a 30-day budget; at 6 times, six hours spend 5%.
+        # The second, shorter window ends the alert soon after the trouble.
+        - alert: WriteridLatencyBudgetFastBurn
+          expr: |
+            worker:writerid_slow_messages:ratio_rate1h > 14.4 * 0.01
+            and worker:writerid_slow_messages:ratio_rate5m > 14.4 * 0.01
+          for: 2m
+          labels: {severity: critical}
+          annotations:
+            summary: Over the last hour {{ $value | humanizePercentage }} of the {{ $labels.worker }} workers' messages are late.
+            runbook: docs/runbook.md#writeridlatencybudgetfastburn
+        - alert: WriteridLatencyBudgetSlowBurn
+          expr: |
+            worker:writerid_slow_messages:ratio_rate6h > 6 * 0.01
+            and worker:writerid_slow_messages:ratio_rate30m > 6 * 0.01
+          for: 15m
+          labels: {severity: warning}
+          annotations:
+            summary: Over the last six hours {{ $value | humanizePercentage }} of the {{ $labels.worker }} workers' messages are late.
+            runbook: docs/runbook.md#writeridlatencybudgetslowburn
+        - alert: WriteridErrorBudgetFastBurn
+          expr: |
+            namespace:writerid_gateway_errors:ratio_rate1h > 14.4 * 0.001
+            and namespace:writerid_gateway_errors:ratio_rate5m > 14.4 * 0.001
+          for: 2m
+          labels: {severity: critical}
+          annotations:
+            summary: Over the last hour {{ $value | humanizePercentage }} of the gateway's requests fail.
+            runbook: docs/runbook.md#writeriderrorbudgetfastburn
+        - alert: WriteridErrorBudgetSlowBurn
+          expr: |
+            namespace:writerid_gateway_errors:ratio_rate6h > 6 * 0.001
+            and namespace:writerid_gateway_errors:ratio_rate30m > 6 * 0.001
+          for: 15m
+          labels: {severity: warning}
+          annotations:
+            summary: Over the last six hours {{ $value | humanizePercentage }} of the gateway's requests fail.
+            runbook: docs/runbook.md#writeriderrorbudgetslowburn
+        - alert: WriteridWorkersSaturated
+          expr: worker:writerid_busy:avg_rate5m > 0.9 and worker:writerid_lag_seconds:max > 1
+          for: 15m
+          labels: {severity: warning}
+          annotations:
+            summary: The {{ $labels.worker }} workers are always busy, and messages queue.
+            runbook: docs/runbook.md#writeridworkerssaturated
+        - alert: WriteridGatewayNearlyFull
+          expr: writerid_gateway_connections / writerid_gateway_connection_limit > 0.8
+          for: 5m
+          labels: {severity: warning}
+          annotations:
+            summary: The gateway at {{ $labels.instance }} has {{ $value | humanizePercentage }} of its connections in use.
+            runbook: docs/runbook.md#writeridgatewaynearlyfull
+        - alert: WriteridDeadLetters
+          expr: |
+            worker:writerid_dead_letters:ratio_rate5m > 0.01
+            and sum by (namespace, worker) (increase(writerid_dead_letters_total[5m])) >= 10
+          for: 2m
+          labels: {severity: warning}
+          annotations:
+            summary: The {{ $labels.worker }} workers refuse {{ $value | humanizePercentage }} of their messages.
+            runbook: docs/runbook.md#writeriddeadletters
+        - alert: WriteridChunksMissing
+          expr: sum by (namespace) (rate(writerid_seq_gaps_total[5m])) / sum by (namespace) (rate(writerid_chunks_total[5m])) > 0.01
+          for: 10m
+          labels: {severity: warning}
+          annotations:
+            summary: Ink is missing before {{ $value | humanizePercentage }} of chunks.
+            runbook: docs/runbook.md#writeridchunksmissing
+
+    - name: writerid-quality
+      rules:
+        # A jump is measured against the last day, and needs enough decisions not to be chance.
+        - alert: WriteridUnknownJump
+          expr: |
+            worker:writerid_unknown:ratio_rate30m > 0.1 + 1.25 * worker:writerid_unknown:ratio_rate1d
+            and sum by (namespace, worker) (increase(writerid_decisions_total{status="unknown"}[30m])) >= 20
+          for: 10m
+          labels: {severity: warning}
+          annotations:
+            summary: The {{ $labels.worker }} workers find {{ $value | humanizePercentage }} of writers unknown, far more than usual.
+            runbook: docs/runbook.md#writeridunknownjump
+        - alert: WriteridTakeoverJump
+          expr: |
+            worker:writerid_takeover:ratio_rate30m > 0.02 + 2 * worker:writerid_takeover:ratio_rate1d
+            and sum by (namespace, worker) (increase(writerid_decisions_total{status="takeover"}[30m])) >= 10
+          for: 5m
+          labels: {severity: critical}
+          annotations:
+            summary: Takeovers have risen to {{ $value | humanizePercentage }} of verified sessions.
+            runbook: docs/runbook.md#writeridtakeoverjump
+        - alert: WriteridMixedModels
+          expr: count by (namespace, worker) (group by (namespace, worker, model) (writerid_model_info)) > 1
+          for: 30m
+          labels: {severity: warning}
+          annotations:
+            summary: The {{ $labels.worker }} workers run {{ $value }} different models.
+            runbook: docs/runbook.md#writeridmixedmodels
