@@ -6,12 +6,13 @@ import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import islice
+from typing import Any
 
 from writerid.errors import BadInput
 
 MAX_TITLE_LINES = 100
 MAX_HEADER_LENGTH = 20_000
-_SEPARATORS = ",;\t|"
+SEPARATORS = ",;\t|"
 _LINE = re.compile(r"[^\n]*\n|[^\n]+")
 
 
@@ -21,10 +22,10 @@ def decode(data: bytes) -> str:
         text = data.decode(json.detect_encoding(data))
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
-        raise BadInput(
-            f"line {line}: the text is not Unicode: save it as UTF-8 (in a spreadsheet, CSV UTF-8)"
-        ) from None
-    return text.replace("\r\n", "\n").replace("\r", "\n")
+        raise BadInput(f"line {line}: the text is not Unicode: save it as UTF-8 (CSV UTF-8)") from None
+    if "\r" in text:
+        text = text.replace("\r\n", "\n").replace("\r", "\n")
+    return text.lstrip("\ufeff").rstrip("\x1a")
 
 
 @dataclass(frozen=True)
@@ -54,7 +55,7 @@ class Sheet:
             raise BadInput(f"line {line}: a quoted cell cannot be read: {error}") from None
 
 
-def find_sheet(text: str, is_header: Callable[[list[str]], bool], separators: str = _SEPARATORS) -> Sheet | None:
+def find_sheet(text: str, is_header: Callable[[list[str]], bool], separators: str = SEPARATORS) -> Sheet | None:
     """The table under the first line that, split at some separator, `is_header`."""
     for number, match in enumerate(islice(_LINE.finditer(text), MAX_TITLE_LINES + 1), 1):
         if match.end() - match.start() > MAX_HEADER_LENGTH:
@@ -73,7 +74,7 @@ def _lines(text: str) -> Iterator[str]:
     return (match[0] for match in _LINE.finditer(text))
 
 
-def _reader(lines: Iterator[str], separator: str):  # type: ignore[no-untyped-def]
+def _reader(lines: Iterator[str], separator: str) -> Any:
     return csv.reader((line.rstrip(" \n") + "\n" for line in lines), delimiter=separator, skipinitialspace=True)
 
 
