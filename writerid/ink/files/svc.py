@@ -8,7 +8,7 @@ import numpy as np
 
 from writerid.errors import BadInput
 from writerid.ink.files.checks import empty_ink, with_time_in_ms
-from writerid.ink.files.contact import split_at_flags
+from writerid.ink.files.contact import split_at_flags, without_hover
 from writerid.ink.files.limits import limit_points
 from writerid.ink.files.numbers import parse_columns
 from writerid.ink.sample import Ink
@@ -31,13 +31,16 @@ def read_svc(text: str) -> Ink:
         raise BadInput(f"the first line promises {count[1]} points and {len(rows)} follow: the file is cut short")
     if not len(rows):
         return empty_ink()
-    if not ((rows[:, 3] == 0) | (rows[:, 3] == 1)).all():
-        raise BadInput("the fourth column of an SVC table must hold the pen's flag, 0 or 1")
+    flags = rows[:, 3].astype(np.uint8) & 7  # the lowest bit is the tip, and the next two are the barrel's buttons
+    if (flags != rows[:, 3]).any():
+        raise BadInput(f"row {(flags != rows[:, 3]).argmax() + 1}: the fourth column must hold the pen's flags, 0 to 7")
     pressure = rows[:, 6] if rows.shape[1] == 7 else None
     ink = Ink(rows[:, 0], -rows[:, 1], np.zeros(len(rows)), rows[:, 2], pressure)  # tablets count y upwards
     if len(rows) > int(count[1]):
         ink = replace(ink, notes=(f"the first line promises {count[1]} points; all {len(rows)} were read",))
-    return with_time_in_ms(split_at_flags(ink, rows[:, 3] == 1))
+    # A tablet that logs no hover still logs it while a button is held.
+    tip, kept = flags & 1 == 1, (flags & 1 == 1) | (flags == 0)
+    return with_time_in_ms(split_at_flags(without_hover(ink, kept), tip[kept]))
 
 
 def _rows(body: str, first_line: int) -> np.ndarray:
