@@ -100,6 +100,18 @@ tests:
         exp_samples:
           - {labels: '{alertname="WriteridGalleryVanished"}', value: 1}
 
+  - name: claims that are not enrolled mean nothing until the gallery has emptied
+    interval: 1m
+    input_series:
+      - {series: 'writerid_decision_reasons_total{worker="ink", reason="claim_not_enrolled"}', values: 0+1x20}
+      - {series: 'writerid_gallery_writers{worker="ink"}', values: 500x10 0x10}
+    promql_expr_test:
+      - {expr: *firing, eval_time: 10m, exp_samples: []}
+      - expr: *firing
+        eval_time: 14m
+        exp_samples:
+          - {labels: '{alertname="WriteridGalleryVanished"}', value: 1}
+
   - name: one session without state is tolerated, many are not
     interval: 1m
     input_series:

@@ -63,3 +63,10 @@ def test_lag_is_reported_only_while_the_partition_is_held():
         metrics.set_lag(held)
         seen.append(value(metrics, "lag_messages", worker="ink", partition="0"))
     assert seen == [7, None, 2]
+
+
+def test_a_worker_that_changes_its_model_reports_only_the_new_one():
+    metrics = WorkerMetrics("ink")
+    for model in "old", "new", "new":
+        metrics.set_model(model)
+    assert [value(metrics, "model_info", worker="ink", model=model) for model in ("old", "new")] == [None, 1]

@@ -114,10 +114,16 @@ spec:
           annotations:
             summary: The {{ $labels.worker }} worker at {{ $labels.instance }} is not ready, though Redis and Kafka answer.
             runbook: docs/runbook.md#writeridworkernotready
+        # A worker that started after the loss cannot know of it, so its sessions have to tell.
         - alert: WriteridGalleryVanished
           expr: |
             max by (namespace, worker) (writerid_gallery_missing) == 1
             or sum by (namespace, worker) (increase(writerid_decision_reasons_total{reason="empty_gallery"}[5m])) > 0
+            or (
+              sum by (namespace, worker) (increase(writerid_decision_reasons_total{reason="claim_not_enrolled"}[5m])) > 0
+              and max by (namespace, worker) (writerid_gallery_writers) == 0
+              and max by (namespace, worker) (max_over_time(writerid_gallery_writers[1d])) > 0
+            )
           for: 1m
           labels: {severity: critical}
           annotations:

@@ -47,6 +47,7 @@ class WorkerMetrics:
         self._instruments: dict[str, Any] = {}
         self._children: dict[tuple[str, ...], Any] = {}
         self._lag: Mapping[int, Lag] = {}
+        self._model = ""
         self._latency = BatchHistogram(c.LATENCY_SECONDS, self.registry, worker)
         self._start_at_zero()
         if health:
@@ -108,16 +109,17 @@ class WorkerMetrics:
         self._series(c.GALLERY_MISSING).set(missing)
 
     def set_model(self, model: str) -> None:
-        """Once: a worker keeps its model for life."""
         self._series(c.MODEL, model).set(1)
+        if self._model and self._model != model:
+            self._remove(c.MODEL, self._model)
+        self._model = model
 
     def set_lag(self, partitions: Mapping[int, Lag]) -> None:
         """Name every partition held. Seconds are worked out at each scrape, so they rise while the worker is stuck."""
         before, self._lag = self._lag, dict(partitions)
         for partition in before.keys() - partitions.keys():
-            for metric in c.LAG_MESSAGES, c.LAG_SECONDS:
-                self._instruments[metric.name].remove(self._worker, partition)
-                del self._children[metric.name, str(partition)]
+            self._remove(c.LAG_MESSAGES, str(partition))
+            self._remove(c.LAG_SECONDS, str(partition))
         for partition in partitions.keys() - before.keys():
             self._series(c.LAG_MESSAGES, str(partition)).set_function(partial(self._lag_messages, partition))
             self._series(c.LAG_SECONDS, str(partition)).set_function(partial(self._lag_seconds, partition))
@@ -143,6 +145,10 @@ class WorkerMetrics:
             values = (self._worker, *labels) if "worker" in metric.labels else labels
             self._children[key] = family.labels(*values) if values else family
         return self._children[key]
+
+    def _remove(self, metric: c.Metric, *labels: str) -> None:
+        self._instruments[metric.name].remove(self._worker, *labels)
+        del self._children[metric.name, *labels]
 
     def _start_at_zero(self) -> None:
         """Prometheus sees no increase in a series that first appears at 1."""
