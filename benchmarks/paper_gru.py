@@ -2,6 +2,7 @@
 
 import argparse
 import multiprocessing
+import re
 import time
 from concurrent.futures import ProcessPoolExecutor, as_completed
 from dataclasses import dataclass
@@ -16,8 +17,8 @@ from writerid.ink.files import read_ink
 from writerid.ink.resample import steps_of
 from writerid.manifest import read_manifest
 from writerid.paper.network import PaperNetwork
-from writerid.paper.strokes import LENGTH, deltas_of, random_strokes
 from writerid.paper.recipe import EPOCHS, WINDOWS_PER_WRITER, optimiser_for, run_epoch, training_set
+from writerid.paper.strokes import LENGTH, deltas_of, random_strokes
 
 WINDOW_COUNTS = (1, 5, 10, 30, 60, 90, 100)
 WINDOWS_PER_PROBE = 200  # drawn once; each trial averages a random few of them
@@ -39,11 +40,12 @@ class Run:
 RUNS = [
     Run("gru"),
     Run("lstm"),
-    Run("svm"),
-    Run("cnn-image"),
-    *(Run("gru", length=length) for length in (150, 110, 70, 40, 20)),
-    *(Run("cnn", writers) for writers in (50, 40, 30, 20, 10)),
     *(Run("gru", 10, first=first) for first in range(0, 50, 10)),
+    *(Run("gru", length=length) for length in (20, 40, 70, 150)),
+    Run("cnn-image"),
+    Run("gru", length=110),
+    *(Run("cnn", writers) for writers in (50, 40, 30, 20, 10)),
+    Run("svm"),
 ]
 
 
@@ -105,7 +107,7 @@ def main():
     parser.add_argument("--jobs", type=int, default=1, help="runs at a time")
     parser.add_argument("--epochs", type=int, default=EPOCHS)
     parser.add_argument("--windows", type=int, default=WINDOWS_PER_WRITER, help="training windows a writer")
-    parser.add_argument("--only", default="", help="only the runs whose row contains this text")
+    parser.add_argument("--only", default="", help="a regular expression that picks the rows to run")
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
 
@@ -114,7 +116,9 @@ def main():
     print(f"{'top-1 in %':{len(str(RUNS[0]))}} | {'a decision a probe':{len(counts)}} | a decision a writer")
     print(f"{'windows averaged':{len(str(RUNS[0]))}} | {counts} | {counts} | probes seconds", flush=True)
     with ProcessPoolExecutor(options.jobs, multiprocessing.get_context("spawn")) as pool:
-        for row in as_completed([pool.submit(measure, run, options) for run in RUNS if options.only in str(run)]):
+        for row in as_completed(
+            [pool.submit(measure, run, options) for run in RUNS if re.search(options.only, str(run))]
+        ):
             print(row.result(), flush=True)
 
 

@@ -75,7 +75,7 @@ def _export(network: PaperNetwork) -> bytes:
         torch.onnx.export(
             network.cpu().eval(),
             (torch.zeros(1, LENGTH, 2),),
-            graph,
+            graph,  # type: ignore[arg-type]
             input_names=["windows"],
             dynamic_axes={"windows": {0: "count"}},
             dynamo=False,
