@@ -1,0 +1,85 @@
+"""A manifest's files, read and sorted by kind and role."""
+
+import hashlib
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from writerid.errors import BadInput
+from writerid.evaluation.report import Problem
+from writerid.gallery.rebuild import Progress
+from writerid.ink.sample import Ink
+from writerid.manifest import Entry
+from writerid.method import Kind
+from writerid.names import canonical
+from writerid.records import pack
+from writerid.samples import kind_of, read_file
+
+
+@dataclass(frozen=True, eq=False)
+class Item:
+    """A readable row. Ink is held in memory; a scan is read again when it is needed."""
+
+    entry: Entry
+    writer: str
+    sample: Ink | Path
+
+    @property
+    def ink(self) -> Ink:
+        assert isinstance(self.sample, Ink)
+        return self.sample
+
+
+@dataclass
+class Corpus:
+    """The samples of one kind. A forgery's `writer` is the one who was imitated."""
+
+    kind: Kind
+    enrol: list[Item] = field(default_factory=list)
+    probe: list[Item] = field(default_factory=list)
+    forgery: list[Item] = field(default_factory=list)
+
+
+def problem(entry: Entry, detail: str, error: bool = False) -> Problem:
+    return Problem(entry.line, str(entry.path), entry.writer, detail, error)
+
+
+def with_roles(entries: Sequence[Entry]) -> list[Entry]:
+    """For a manifest with no roles: the earlier half of each writer's rows enrol, and the later half are probes."""
+    left = {writer: (rows + 1) // 2 for writer, rows in Counter(canonical(entry.writer) for entry in entries).items()}
+    cast = []
+    for entry in entries:
+        left[canonical(entry.writer)] -= 1
+        cast.append(replace(entry, role="enrol" if left[canonical(entry.writer)] >= 0 else "probe"))
+    return cast
+
+
+def read_corpora(entries: Sequence[Entry], signature: bool, progress: Progress) -> tuple[list[Corpus], list[Problem]]:
+    """Leaves out what cannot be read, and any probe that is a copy of an enrolment sample or of another probe."""
+    corpora: dict[Kind, Corpus] = {}
+    problems: list[Problem] = []
+    first_line: dict[bytes, int] = {}
+    for done, entry in enumerate(sorted(entries, key=lambda entry: entry.role != "enrol"), 1):
+        progress(done, len(entries))
+        try:
+            sample = read_file(entry.path)
+            kind = kind_of(sample, signature)
+        except BadInput as error:
+            problems.append(problem(entry, str(error), error=True))
+            continue
+        digest = hashlib.sha256(pack(sample)).digest()
+        if entry.role == "probe" and digest in first_line:
+            problems.append(problem(entry, f"left out: it is the same sample as line {first_line[digest]}"))
+            continue
+        first_line.setdefault(digest, entry.line)
+        item = Item(entry, canonical(entry.writer), sample if isinstance(sample, Ink) else entry.path)
+        getattr(corpora.setdefault(kind, Corpus(kind)), str(entry.role)).append(item)
+    return list(corpora.values()), problems
+
+
+def by_writer(items: Sequence[Item]) -> dict[str, list[Item]]:
+    grouped: dict[str, list[Item]] = {}
+    for item in items:
+        grouped.setdefault(item.writer, []).append(item)
+    return grouped
