@@ -1,0 +1,1 @@
+"""`writerid demo`: generated writers are enrolled and recognised in this process, with no servers."""
