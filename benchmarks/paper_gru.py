@@ -82,6 +82,7 @@ def accuracy(cases, count, rng):
 def measure(run, options):
     began = time.monotonic()
     torch.set_num_threads(1)
+    torch.set_flush_denormal(True)  # vanishing gradients slow a CPU down
     rng = np.random.default_rng(options.seed)
     writers = sorted({entry.writer for entry, _ in corpus(options.data)})[run.first : run.first + run.writers]
     rows = [(entry, ink) for entry, ink in corpus(options.data) if entry.writer in writers]
