@@ -7,6 +7,7 @@ from msgspec import Meta, Struct
 
 MAX_CHUNK_POINTS = 10_000
 MAX_CHUNK_BYTES = 900_000
+MAX_JOB_BYTES = 950_000
 MAX_NAME_LENGTH = 200
 MAX_MAGNITUDE = 1e15
 
@@ -48,6 +49,7 @@ Cause = Literal[
     "wrong_key",
     "too_large",
     "session_reused",
+    "unprocessable",
 ]
 
 Name = Annotated[str, Meta(min_length=1, max_length=MAX_NAME_LENGTH)]

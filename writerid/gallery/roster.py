@@ -16,6 +16,7 @@ class Roster:
         self.snapshot = snapshot  # evidence gathered under one snapshot means nothing under another
         self.learnt = learnt or {}
         self.revision = 0  # rises with every change, for those who cache what they derive from the rows
+        self.left_out = 0  # enrolled writers who are not here, when it holds only a shortlist of look-alikes
         self.names: list[str] = []
         self.row_of_name: dict[str, int] = {}
         self.row_of_uid: dict[int, int] = {}

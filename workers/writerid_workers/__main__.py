@@ -1,0 +1,3 @@
+from writerid_workers.cli import main
+
+main()

@@ -1,0 +1,46 @@
+"""`worker ink` and `worker pages`."""
+
+from typing import Annotated, Literal
+
+import typer
+
+from writerid.commands.options import ConfidenceOption, KafkaOption, NamespaceOption, StoreOption, StrangerRateOption
+
+DEFAULT_PORTS = {"ink": 9464, "pages": 9465}
+
+
+def worker(
+    work: Annotated[Literal["ink", "pages"], typer.Argument(metavar="ink|pages", show_default=False)],
+    metrics_port: Annotated[
+        int | None,
+        typer.Option(
+            envvar="WRITERID_METRICS_PORT",
+            min=0,
+            max=65535,
+            help="For /metrics, /healthz and /readyz. Default: 9464 for ink and 9465 for pages, or the next free one.",
+        ),
+    ] = None,
+    metrics_host: Annotated[str, typer.Option(envvar="WRITERID_METRICS_HOST")] = "127.0.0.1",
+    profiles: Annotated[
+        str,
+        typer.Option(envvar="WRITERID_PROFILES", help="The pad profiles that metrics may name, with commas between."),
+    ] = "",
+    log_level: Annotated[
+        Literal["debug", "info", "warning", "error"], typer.Option(envvar="WRITERID_LOG_LEVEL")
+    ] = "info",
+    stranger_rate: StrangerRateOption = None,
+    confidence: ConfidenceOption = None,
+    kafka: KafkaOption = None,
+    store: StoreOption = None,
+    namespace: NamespaceOption = None,
+) -> None:
+    """Run a worker until SIGTERM. Workers of one kind share its topic's partitions."""
+    from writerid.settings import Settings
+    from writerid_workers.worker import run_worker
+
+    settings = Settings.load(
+        kafka=kafka, store=store, namespace=namespace, stranger_rate=stranger_rate, confidence=confidence
+    )
+    settings.kafka_arguments()
+    ports = range(DEFAULT_PORTS[work], DEFAULT_PORTS[work] + 200, 2) if metrics_port is None else [metrics_port]
+    run_worker(work, settings, metrics_host, ports, profiles.replace(",", " ").split(), log_level)

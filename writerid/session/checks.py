@@ -1,0 +1,82 @@
+"""Turns a message's bytes into a chunk or a page job, or says why it is a dead letter."""
+
+import re
+from typing import Any
+
+import msgspec
+
+from writerid.errors import BadInput
+from writerid.messages import MAX_CHUNK_BYTES, MAX_CHUNK_POINTS, MAX_JOB_BYTES, Cause, Chunk, PageJob
+
+_chunks = msgspec.json.Decoder(Chunk)
+_jobs = msgspec.json.Decoder(PageJob)
+
+_NAN_LITERAL = re.compile(rb"[\[,:]\s*[-+]?(nan|inf)", re.IGNORECASE)
+_NAN_IN_COLUMN = re.compile(r"(got `null`|out of range) - at `\$\.(x|y|t|pressure)\[")  # JavaScript writes NaN as null
+
+
+class Refusal(BadInput):
+    """A message that cannot be worked on. Its text never quotes ink."""
+
+    def __init__(self, cause: Cause, detail: str) -> None:
+        super().__init__(detail)
+        self.cause = cause
+
+
+def decode_chunk(key: bytes | None, value: bytes) -> Chunk:
+    chunk: Chunk = _decode(_chunks, key, value, MAX_CHUNK_BYTES)
+    check_chunk(chunk)
+    return chunk
+
+
+def check_chunk(chunk: Chunk) -> None:
+    """What the type alone cannot say."""
+    points = len(chunk.x)
+    if (
+        len(chunk.y) != points
+        or len(chunk.stroke) != points
+        or (chunk.t and len(chunk.t) != points)
+        or (chunk.pressure and len(chunk.pressure) != points)
+    ):
+        columns = {name: getattr(chunk, name) for name in ("x", "y", "stroke", "t", "pressure")}
+        lengths = ", ".join(f"{name} {len(column)}" for name, column in columns.items() if column is not None)
+        raise Refusal("unequal_columns", f"the columns have unequal lengths: {lengths}")
+    if points > MAX_CHUNK_POINTS:
+        raise Refusal("too_large", f"{points} points; a chunk may have {MAX_CHUNK_POINTS}")
+    if chunk.seq == 0:
+        _check_claim(chunk)
+
+
+def decode_job(key: bytes | None, value: bytes) -> PageJob:
+    job: PageJob = _decode(_jobs, key, value, MAX_JOB_BYTES)
+    if (job.image is None) == (job.blob is None):
+        raise Refusal("invalid_field", "a page job needs exactly one of `image` and `blob`")
+    _check_claim(job)
+    return job
+
+
+def _check_claim(message: Chunk | PageJob) -> None:
+    if message.mode in ("verify", "signature") and message.claim is None:
+        raise Refusal("invalid_field", f"mode `{message.mode}` needs a `claim`")
+
+
+def _decode(decoder: msgspec.json.Decoder, key: bytes | None, value: bytes, max_bytes: int) -> Any:
+    message = decode_json(decoder, value, max_bytes)
+    if message.session.encode() != key:
+        raise Refusal("wrong_key", "the message's key must be its `session`, in UTF-8")
+    return message
+
+
+def decode_json(decoder: msgspec.json.Decoder, value: bytes, max_bytes: int) -> Any:
+    if len(value) > max_bytes:
+        raise Refusal("too_large", f"{len(value)} bytes; a message may have {max_bytes}")
+    try:
+        return decoder.decode(value)
+    except msgspec.ValidationError as error:
+        raise Refusal(
+            "not_finite" if _NAN_IN_COLUMN.search(str(error)) else "invalid_field", str(error)[:200]
+        ) from None
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+        if _NAN_LITERAL.search(value):
+            raise Refusal("not_finite", "NaN or Infinity in place of a number") from None
+        raise Refusal("malformed_json", str(error)) from None

@@ -1,0 +1,44 @@
+"""A store that waits out outages, for the workers: an outage is not a bad message."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, Protocol, TypeVar
+
+from writerid.store.base import Commit, Store
+
+Result = TypeVar("Result")
+
+
+class Insist(Protocol):
+    """Calls a function until it no longer raises `Unavailable`."""
+
+    def __call__(self, call: Callable[..., Result], /, *arguments: Any) -> Result: ...
+
+
+class PatientStore(Store):
+    def __init__(self, store: Store, insist: Insist) -> None:
+        self._store = store
+        self._insist = insist
+
+    def version(self, space: str) -> str:
+        return self._insist(self._store.version, space)
+
+    def read(self, space: str, table: str, keys: Sequence[str]) -> list[bytes | None]:
+        return self._insist(self._store.read, space, table, keys)
+
+    def scan(self, space: str, table: str) -> Iterator[tuple[str, bytes]]:
+        return iter(self._insist(lambda: list(self._store.scan(space, table))))
+
+    def apply(self, commits: Sequence[Commit]) -> list[bool]:
+        return self._insist(self._store.apply, commits)
+
+    def put_blob(self, key: str, data: bytes, seconds: float) -> None:
+        self._insist(self._store.put_blob, key, data, seconds)
+
+    def blob(self, key: str) -> bytes | None:
+        return self._insist(self._store.blob, key)
+
+    def shred(self) -> None:
+        self._insist(self._store.shred)
+
+    def close(self) -> None:
+        self._store.close()
