@@ -7,7 +7,7 @@ import numpy as np
 from rich.bar import Bar
 from rich.console import Console, Group
 from rich.live import Live
-from rich.table import Table
+from rich.table import Column, Table
 from rich.text import Text
 
 from writerid.demo.scene import ENROLLED, POINTS_A_CHUNK, RATE_HZ, Pad
@@ -15,6 +15,7 @@ from writerid.ink.sample import Ink
 
 SPEED = 3  # times the writer's own pace
 NARROWEST = 72  # columns
+STATUS_COLUMNS = 36
 BRAILLE_DOTS = np.array([[1, 8], [2, 16], [4, 32], [64, 128]])
 
 
@@ -35,8 +36,10 @@ def _outcome(pad: Pad) -> Text:
         return Text(f"{pad.ink_seconds:.1f} s of ink", "dim")
     right = decision.writer == pad.truth and decision.status != "undecided"
     status = " ".join(filter(None, [decision.status, decision.writer]))
-    when = f" after {decision.ink_seconds:.1f} s" + " (wrong)" * (not right and decision.status != "undecided")
-    return Text.assemble((status, "bold green" if right else "bold yellow"), when)
+    wrongly = "wrongly " * (not right and decision.status != "undecided")
+    return Text.assemble(
+        (wrongly + status, "bold green" if right else "bold yellow"), f" after {decision.ink_seconds:.1f} s"
+    )
 
 
 def _narrate(console: Console, frames: Iterator[list[Pad]]) -> None:
@@ -71,9 +74,10 @@ def _panel(pad: Pad, width: int) -> Table:
     for name in ENROLLED:
         posterior = pad.posteriors.get(name, 0.0)
         bars.add_row(name, Bar(1, 0, posterior, width=18, color=colour), f"{posterior:.2f}")
-    panel = Table.grid(padding=(0, 2))
+    columns = width - STATUS_COLUMNS - 2
+    panel = Table.grid(Column(width=columns + 2, no_wrap=True), Column(width=STATUS_COLUMNS, no_wrap=True))
     panel.add_row(Text(_who(pad), "bold"), _outcome(pad))
-    panel.add_row(Text(sketch(pad.ink, pad.points_sent, width - 39, len(ENROLLED)), "blue", no_wrap=True), bars)
+    panel.add_row(Text(sketch(pad.ink, pad.points_sent, columns, len(ENROLLED)), "bright_blue"), bars)
     return panel
 
 
