@@ -25,21 +25,29 @@ class Motor:
     air_seconds: float
     force: float
     downstroke_force: float
+    bow: float  # how far every movement curves to one side: garlands or arcades
+    wrist_lag: float  # beats by which sideways movement trails the fingers', which opens or closes loops
+    hook: np.ndarray  # the pen's slide as it lands
+    flick: np.ndarray  # and as it leaves
 
     @classmethod
     def random(cls, rng: np.random.Generator) -> "Motor":
         return cls(
             roundness=rng.uniform(0.36, 0.72),
-            beat_seconds=np.exp(rng.uniform(np.log(0.034), np.log(0.085))),
-            timing=rng.dirichlet([2.0, 0.9, 1.2]),
-            upstroke_drag=rng.uniform(-0.35, 0.35),
+            beat_seconds=np.exp(rng.uniform(np.log(0.03), np.log(0.1))),
+            timing=rng.dirichlet([1.0, 0.6, 0.8]),
+            upstroke_drag=rng.uniform(-0.45, 0.45),
             sway=rng.uniform(0.03, 0.2),
             settle=rng.uniform(0.1, 2.5),
             tremor=rng.uniform(0.0, 0.011),
             tremor_hz=rng.uniform(7, 12),
-            air_seconds=np.exp(rng.uniform(np.log(0.06), np.log(0.28))),
+            air_seconds=np.exp(rng.uniform(np.log(0.05), np.log(0.4))),
             force=rng.uniform(0.35, 0.7),
             downstroke_force=rng.uniform(0.05, 0.3),
+            bow=rng.uniform(-0.12, 0.12),
+            wrist_lag=rng.uniform(-0.2, 0.2),
+            hook=rng.normal(0, 0.16, 2),
+            flick=rng.normal(0, 0.2, 2),
         )
 
 
@@ -70,8 +78,14 @@ def trace(strokes: Sequence[np.ndarray], motor: Motor, rng: np.random.Generator)
     tangents[starts] = 0.3 * (points[starts + 1] - points[starts])
     tangents[ends] = 0.5 * (points[ends] - points[ends - 1])
     spans = np.stack([points, np.roll(points, -1, 0), tangents, np.roll(tangents, -1, 0)], axis=1)
-    path = (_HERMITE @ spans).reshape(-1, 2)
+    sideways = (spans[:, 1] - spans[:, 0]) @ np.array([[0, 1], [-1, 0]])
+    path = (_HERMITE @ spans + motor.bow * np.sin(np.pi * _U) ** 2 * sideways[:, None]).reshape(-1, 2)
     first, last = starts * _STEPS, ends * _STEPS
+    samples = np.arange(len(path))
+    stroke = first.searchsorted(samples, "right") - 1
+    path[:, 0] = np.interp((samples - motor.wrist_lag * _STEPS).clip(first[stroke], last[stroke]), samples, path[:, 0])
+    for nearness, slide in ((samples - first[stroke], motor.hook), (last[stroke] - samples, motor.flick)):
+        path += np.exp(-np.abs(nearness) / 4)[:, None] * slide
 
     velocity = np.gradient(path, axis=0) * _STEPS
     turn = np.gradient(velocity, axis=0) * _STEPS
