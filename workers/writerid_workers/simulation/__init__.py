@@ -1,0 +1,1 @@
+"""A fleet of simulated pads, for dashboards and capacity tests."""
