@@ -54,7 +54,7 @@ def train(
         moments = {index: _arrays(state) for index, state in optimiser.state_dict()["state"].items()}
         _replace(checkpoint, pack(Checkpoint(job, epoch + 1, _arrays(network.state_dict()), moments)))
     settings = {"writers": data.writers, "length": LENGTH, "cell": cell}
-    _replace(out, write_model(ModelFile("paper", _export(network), settings=settings)))
+    _replace(out, write_model(ModelFile("paper", export(network), settings=settings)))
     checkpoint.unlink(missing_ok=True)
 
 
@@ -69,7 +69,8 @@ def _resume(path: Path, job: str, network: PaperNetwork, optimiser: torch.optim.
     return saved.epochs
 
 
-def _export(network: PaperNetwork) -> bytes:
+def export(network: PaperNetwork) -> bytes:
+    """The ONNX graph, for any number of windows."""
     graph = io.BytesIO()
     with warnings.catch_warnings(action="ignore"):
         torch.onnx.export(
