@@ -1,0 +1,1 @@
+"""The HTTP and WebSocket gateway, for pads and applications that cannot speak Kafka."""

@@ -1,0 +1,136 @@
+"""A session's WebSocket: chunks in, and acknowledgements and states out."""
+
+import asyncio
+import time
+from contextlib import suppress
+
+import msgspec
+from aiohttp import WSMsgType, web
+
+from writerid.messages import MAX_CHUNK_BYTES
+from writerid.session.checks import decode_json
+from writerid_workers.gateway import chunks
+from writerid_workers.gateway.disclosure import SCORES, clearance, seen_state
+from writerid_workers.gateway.keys import Key
+from writerid_workers.gateway.refusals import Refusal, problem_of
+from writerid_workers.gateway.routing import Routes
+from writerid_workers.gateway.services import Gateway
+from writerid_workers.gateway.tokens import SessionGrant
+from writerid_workers.gateway.watch import Watcher
+from writerid_workers.gateway.wire import Ack, ErrorFrame, PadChunk, StateFrame
+
+routes = Routes()
+
+PROTOCOL = "writerid"
+REPEAT_SECONDS = 10  # a browser cannot see pings, so the state is sent again to show that the line is alive
+CHECK_SECONDS = 1
+HEARTBEAT_SECONDS = 30
+
+_chunks = msgspec.json.Decoder(PadChunk)
+_encode = msgspec.json.Encoder().encode
+
+
+@routes.add("GET", "/v1/sessions/{session}/stream", status=101)
+async def stream_session(
+    gateway: Gateway, request: web.Request, caller: Key | SessionGrant, session: str
+) -> web.WebSocketResponse:
+    """Stream a session over a WebSocket.
+
+    A pad sends `PadChunk` frames in order, and gets an `Ack` for each. A key can only listen. Both get a
+    `StateFrame` at once and on each change, and an `ErrorFrame` before the gateway closes. A browser offers the
+    subprotocols `writerid` and `bearer.TOKEN` in place of the Authorization header.
+    """
+    gateway.access.require_owner(caller, session)
+    socket = web.WebSocketResponse(
+        protocols=[PROTOCOL],
+        heartbeat=HEARTBEAT_SECONDS,
+        compress=False,
+        max_msg_size=2 * MAX_CHUNK_BYTES,
+        timeout=2,
+        decode_text=False,
+    )
+    offered = request.headers.get("Sec-WebSocket-Protocol")
+    # aiohttp would log subprotocols that it does not know, and the token with them.
+    if offered and PROTOCOL not in map(str.strip, offered.split(",")):
+        raise Refusal("bad_request", f"offer the subprotocol `{PROTOCOL}`")
+    if not socket.can_prepare(request):
+        raise Refusal("bad_request", "this route is a WebSocket")
+    with gateway.connections.hold(), gateway.watchers.watch(session, live=clearance(caller) >= SCORES) as watcher:
+        await socket.prepare(request)
+        await Stream(gateway, caller, session, socket).run(watcher)
+    return socket
+
+
+class Stream:
+    def __init__(self, gateway: Gateway, caller: Key | SessionGrant, session: str, socket: web.WebSocketResponse):
+        self._gateway, self._caller, self._session, self._socket = gateway, caller, session, socket
+        self._ended: asyncio.Future[BaseException | None] = asyncio.get_running_loop().create_future()
+
+    async def run(self, watcher: Watcher) -> None:
+        writing, end = self._gateway.writing, self._end
+        if not isinstance(self._caller, Key):
+            # After a cut, the old connection may look alive here for a while.
+            if earlier := writing.get(self._session):
+                earlier(Refusal("superseded", "another connection now writes to this session"))
+            writing[self._session] = end
+        tasks = [asyncio.create_task(self._receive()), asyncio.create_task(self._report(watcher))]
+        for task in tasks:
+            task.add_done_callback(lambda done: end(None if done.cancelled() else done.exception()))
+        try:
+            error = await self._ended
+        finally:
+            if writing.get(self._session) is end:
+                del writing[self._session]
+            for task in tasks:
+                task.cancel()
+        await asyncio.wait(tasks)
+        await self._close(error)
+
+    def _end(self, error: BaseException | None) -> None:
+        if not self._ended.done():
+            self._ended.set_result(error)
+
+    async def _receive(self) -> None:
+        """One chunk at a time: order is kept through any failure, and a slow pipeline slows the pad."""
+        gateway, grant, highest = self._gateway, self._caller, None
+        async for frame in self._socket:
+            if frame.type is WSMsgType.ERROR:  # aiohttp has closed the socket, with 1009 for a frame far too large
+                return
+            if isinstance(grant, Key):
+                raise Refusal("forbidden", "only the session's token can write to it")
+            chunk = decode_json(_chunks, frame.data, MAX_CHUNK_BYTES)
+            if highest is not None and chunk.seq > highest + 1:
+                raise Refusal("out_of_order", f"chunk {chunk.seq} came after chunk {highest}")
+            highest = max(chunk.seq, highest or 0)
+            while wait := gateway.ink_rate.take(grant.id, chunks.allowance_seconds(chunk, gateway.limits)):
+                await asyncio.sleep(wait)
+            gateway.access.confirm(grant)
+            await chunks.forward(gateway, grant, chunk)
+            await self._send(Ack(chunk.seq))
+
+    async def _report(self, watcher: Watcher) -> None:
+        gateway, sent, sent_at = self._gateway, None, 0.0
+        while not gateway.draining:
+            await watcher.wait(CHECK_SECONDS)
+            gateway.access.confirm(self._caller)
+            if watcher.fresh:
+                continue
+            seen = seen_state(self._session, watcher.state, self._caller)
+            if seen != sent or time.monotonic() - sent_at > REPEAT_SECONDS:
+                gateway.metrics.decisions.inc(max(len(seen.decisions) - len(sent.decisions if sent else ()), 0))
+                await self._send(StateFrame(seen))
+                sent, sent_at = seen, time.monotonic()
+        raise Refusal("unavailable", "this gateway is shutting down: connect again")
+
+    async def _send(self, frame: Ack | StateFrame | ErrorFrame) -> None:
+        await self._socket.send_frame(_encode(frame), WSMsgType.TEXT)
+
+    async def _close(self, error: BaseException | None) -> None:
+        if error is None or isinstance(error, ConnectionError):
+            return
+        problem = problem_of(error)
+        self._gateway.metrics.refusals.labels(problem.cause).inc()
+        with suppress(ConnectionError, TimeoutError):
+            async with asyncio.timeout(2):
+                await self._send(ErrorFrame(**msgspec.structs.asdict(problem)))
+                await self._socket.close(code=4000 + problem.status, message=problem.cause.encode())
