@@ -5,7 +5,7 @@ import multiprocessing
 import re
 import time
 from concurrent.futures import ProcessPoolExecutor, as_completed
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 
@@ -108,6 +108,7 @@ def main():
     parser.add_argument("--jobs", type=int, default=1, help="runs at a time")
     parser.add_argument("--epochs", type=int, default=EPOCHS)
     parser.add_argument("--windows", type=int, default=WINDOWS_PER_WRITER, help="training windows a writer")
+    parser.add_argument("--writers", type=int, default=50, help="the most writers in any run")
     parser.add_argument("--only", default="", help="a regular expression that picks the rows to run")
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
@@ -116,9 +117,10 @@ def main():
     counts = " ".join(f"{count:5}" for count in WINDOW_COUNTS)
     print(f"{'top-1 in %':{len(str(RUNS[0]))}} | {'a decision a probe':{len(counts)}} | a decision a writer")
     print(f"{'windows averaged':{len(str(RUNS[0]))}} | {counts} | {counts} | probes seconds", flush=True)
+    runs = dict.fromkeys(replace(run, writers=min(run.writers, options.writers)) for run in RUNS)
     with ProcessPoolExecutor(options.jobs, multiprocessing.get_context("spawn")) as pool:
         for row in as_completed(
-            [pool.submit(measure, run, options) for run in RUNS if re.search(options.only, str(run))]
+            [pool.submit(measure, run, options) for run in runs if re.search(options.only, str(run))]
         ):
             print(row.result(), flush=True)
 

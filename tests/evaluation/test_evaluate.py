@@ -17,6 +17,8 @@ from writerid.gallery.gallery import Gallery
 from writerid.ink.files import write_inkml
 from writerid.ink.resample import ink_seconds_at
 from writerid.ink.synthetic import SyntheticWriter
+from writerid.pages.method import PageMethod
+from writerid.pages.render import render
 from writerid.recogniser import Probe, Recogniser
 from writerid.store.sqlite import MEMORY, SqliteStore
 from writerid_workers.cli import build
@@ -160,6 +162,22 @@ def test_signatures_by_option_or_by_forgery_rows(tmp_path, forgeries):
     assert (figures["true_claims_verified"].trials, figures["false_claims_verified"].trials) == (9, 18)
     assert figures["true_claims_verified"].count >= 7 and figures["false_claims_verified"].count == 0
     assert "top_1" not in figures and "det" in plots(section)
+
+
+def test_pages_are_each_described_once_and_a_broken_scan_is_named(tmp_path, monkeypatch):
+    described, describe = [], PageMethod.describe
+    monkeypatch.setattr(PageMethod, "describe", lambda self, scan: described.append(scan) or describe(self, scan))
+    rows = [
+        (render(WRITERS[name].write(60, seed)), name, role)
+        for name in ("ada", "ben", "cy")
+        for seed, role in enumerate(["enrol", "probe"])
+    ]
+    found = evaluate(manifest(tmp_path, [*rows, (rows[1][0][:300], "ada", "probe")]))
+    [section] = found.sections
+    assert (section.kind, section.figures["top_1"].count, section.figures["strangers_named"].trials) == ("page", 3, 3)
+    assert [(problem.line, problem.error) for problem in found.problems] == [(8, True)]
+    assert [described.count(scan) for scan, *_ in rows] == [1] * 6
+    assert set(plots(section)) == {"det", "reliability"} and "ink_to_identify" not in section.figures
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,6 @@
 """A whole evaluation, from a manifest to its report."""
 
+from contextlib import nullcontext
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -9,6 +10,7 @@ from writerid.evaluation.corpus import Corpus, by_writer, problem, read_corpora,
 from writerid.evaluation.figures import fill
 from writerid.evaluation.protocol import Protocol, Stages
 from writerid.evaluation.report import Options, Problem, Report, Section
+from writerid.evaluation.scans import described_once
 from writerid.gallery import models
 from writerid.gallery.rebuild import no_progress
 from writerid.manifest import read_manifest
@@ -70,7 +72,8 @@ def _section(
     ]
 
     protocol = Protocol(corpus, enrolled, model, options, stages)
-    protocol.run(divisible=corpus.kind != "signature" and not method.trained_writers)
+    with described_once(method) if corpus.kind == "page" else nullcontext():
+        protocol.run(divisible=corpus.kind != "signature" and not method.trained_writers)
     problems += protocol.problems
     section = Section(
         kind=corpus.kind,
