@@ -33,6 +33,11 @@ def checked(ink: Ink) -> Ink:
     return Ink(columns["x"], columns["y"], stroke, t, columns.get("pressure"), ink.rate_hz, ink.tool, notes)
 
 
+def is_plausible_clock(t: np.ndarray, stroke: np.ndarray) -> bool:
+    """Whether times in milliseconds give a rate that a pad could have."""
+    return _clock_fault(_interval(t, stroke)) is None
+
+
 def with_time_in_ms(ink: Ink) -> Ink:
     """For formats that name no unit of time. The plausible rates span less than 1000-fold, so one unit at most fits."""
     if ink.t is None or not _clock_fault(interval := _interval(ink.t, ink.stroke)) or interval is None:
