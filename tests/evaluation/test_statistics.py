@@ -15,6 +15,8 @@ def test_a_share_of_independent_trials_has_the_exact_binomial_interval():
 def test_no_error_seen_is_not_certainty():
     assert share([(f"w{n}", False) for n in range(100)]).high == pytest.approx(0.036, abs=0.001)
     assert share([(f"w{n}", True) for n in range(100)]).low == pytest.approx(0.964, abs=0.001)
+    separable = Detection(scores([1] * 100), scores([0] * 900)).equal_error_rate()
+    assert (separable.value, separable.high) == pytest.approx((0, 0.036), abs=0.001)
 
 
 def test_the_interval_covers_the_truth_when_errors_cluster_in_writers():

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 
 import numpy as np
+from msgspec.structs import replace
 from scipy.special import betaincinv, gammaincinv
 
 from writerid.evaluation.report import DetCurve, Figure, ReliabilityBin
@@ -73,7 +74,10 @@ class Detection:
                 return float(rejects[1])  # no threshold wins these back
             return float(np.interp(0, rejects - accepts, rejects))
 
-        return _bootstrap(crossing, self._writer)
+        figure = _bootstrap(crossing, self._writer)
+        fewer = min(self._genuine.sum(), (~self._genuine).sum())
+        unseen = float(1 - TAIL ** (1 / fewer))  # resampling cannot show errors that never occurred
+        return replace(figure, high=max(figure.high, unseen))
 
     def curve(self) -> DetCurve:
         accepts, rejects = self._errors(np.ones(len(self._rank)))
