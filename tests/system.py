@@ -15,7 +15,7 @@ import msgspec
 from kafka import KafkaProducer
 from prometheus_client.parser import text_string_to_metric_families
 
-from deploy.local.server import wait_until
+from deploy.local.server import ROOT, wait_until
 from writerid.client import Client
 from writerid.gallery.gallery import Gallery
 from writerid.messages import DeadLetter, Decision
@@ -85,7 +85,11 @@ class System:
 
     @property
     def environment(self):
-        return {key: value for key, value in os.environ.items() if not key.startswith("WRITERID_")} | self.variables
+        return (
+            {key: value for key, value in os.environ.items() if not key.startswith("WRITERID_")}
+            | self.variables
+            | {"PYTHONPATH": str(ROOT)}
+        )
 
     @property
     def settings(self):
@@ -123,8 +127,8 @@ class System:
     def json(self, *arguments, status=0):
         return [json.loads(line) for line in self.run(*arguments, "--json", status=status).stdout.splitlines()]
 
-    def worker(self, work="ink", *arguments, wait=True):
-        command = [*WRITERID, "worker", work, "--metrics-port", "0", *arguments]
+    def worker(self, work="ink", *arguments, wait=True, program=WRITERID):
+        command = [*program, "worker", work, "--metrics-port", "0", *arguments]
         worker = Worker(command, self.environment, self.folder / f"{work}-{uuid.uuid4().hex[:6]}.log")
         self.workers.append(worker)
         return worker.wait_ready() if wait else worker

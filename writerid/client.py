@@ -119,7 +119,8 @@ class Client:
 
     def decisions(self, timeout: float | None = None) -> Iterator[Decision]:
         """Every session's decisions from now on, each once, until none has come for `timeout` seconds."""
-        self._unread = unread = deque()
+        unread: deque[Decision] = deque()
+        self._unread = unread
         seen: dict[str, None] = {}
         with suppress(TimeoutError):
             while True:

@@ -43,4 +43,4 @@ def unpack(data: bytes, kind: type[Record], what: str = "record") -> Record:
     """Decode what `pack` wrote; `what` names the record if a later release wrote it."""
     if data[0] > FORMAT:
         raise NewerFormat(f"the {what} has format {data[0]}, and this release reads up to {FORMAT}: upgrade writerid")
-    return _decoder(kind).decode(memoryview(data)[1:])
+    return _decoder(kind).decode(memoryview(data)[1:])  # type: ignore[arg-type]

@@ -46,6 +46,8 @@ class Fetch(Message):
 class FetchConsumer(Consumer):
     """Polls again only when the last fetch has been dealt with, so memory stays flat under any backlog."""
 
+    logger = logging.getLogger("faust")
+
     def __init__(self, *arguments: Any, **options: Any) -> None:
         super().__init__(*arguments, **options)
         self.acknowledged: dict[int, int] = {}
@@ -128,6 +130,8 @@ class FetchConsumer(Consumer):
 
 
 class App(faust.App):
+    logger = logging.getLogger("faust")
+
     def _create_directories(self) -> None:
         """There are no tables to keep on disk."""
 

@@ -67,7 +67,7 @@ async def _serve(work: Work, settings: Settings, health: Health, metrics: Worker
         runner.insist_on_store(refuse_eviction, store)
         runner.look_at_gallery()
         runner.insist_on_kafka(require_topics, settings, [work, "decisions", "dead-letters"])
-        _tune_for_batches()
+        tune_for_batches()
         await stream.run(runner, _stop_on_signal(health))
     except WriteridError as error:
         log.error(str(error))
@@ -79,7 +79,7 @@ async def _serve(work: Work, settings: Settings, health: Health, metrics: Worker
     os._exit(0)
 
 
-def _tune_for_batches() -> None:
+def tune_for_batches() -> None:
     threadpool_limits(1)  # workers scale by process; spinning BLAS threads only burn the neighbours' cores
     gc.freeze()
     gc.set_threshold(200_000)  # a batch makes many lists and no cycles

@@ -53,7 +53,9 @@ def switch_model(store: Store, kind: Kind, file: bytes, actor: str, progress: Pr
     def rebuild(staging: Staging) -> list[str]:
         head = layout.read_head(store)
         old = head.snapshots.get(kind)
-        previous = old and (old.previous_model if old.disabled or old.model.digest == model.digest else old.model)
+        previous = None
+        if old:
+            previous = old.previous_model if old.disabled or old.model.digest == model.digest else old.model
 
         def keep_model(commit: Commit) -> None:
             commit.puts[layout.MODELS][model.digest] = file

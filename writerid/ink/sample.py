@@ -37,7 +37,7 @@ class Ink:
     def chunks(
         self, session: str, points: int = MAX_CHUNK_POINTS, *, end: bool = True, **opening: Any
     ) -> Iterator[Chunk]:
-        """Cut the ink as a pad would. `opening` (mode, claim, ...) goes on the first chunk; empty ink gives one chunk."""
+        """Cut the ink as a pad would. `opening` (mode, claim, ...) goes on the first chunk."""
         columns = {name: column.tolist() for name, column in self.columns().items()}
         for seq, start in enumerate(range(0, max(len(self), 1), points)):
             yield Chunk(

@@ -23,6 +23,7 @@ class Enrolled(Protocol):
     """One kind's side of the gallery."""
 
     roster: Roster
+    vanished: bool
 
     @property
     def method(self) -> Any: ...
@@ -101,7 +102,7 @@ class InkStep:
         session.profile = chunk.profile
         tally.opened.append(chunk.profile)
         gallery = self._gallery(session)
-        if chunk.seq != 0:
+        if chunk.seq != 0 or gallery.vanished:
             self._give_up(turn, first, "state_lost")
         elif gallery.disabled:
             self._give_up(turn, first, "model_disabled")

@@ -56,6 +56,8 @@ class PageStep:
             self._guard.decide(turn, verdict, seq=0, time=time, model=model, tried=verdict.status != "undecided")
 
     def _judge(self, session: Session, job: PageJob) -> Verdict:
+        if self._pages.vanished:
+            return Verdict(status="undecided", reason="state_lost")
         if session.claim is not None and self._pages.uid_of(session.claim) is None:
             return Verdict(status="undecided", reason="claim_not_enrolled")
         scan = job.image if job.blob is None else self._fetch(job.blob)

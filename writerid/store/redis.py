@@ -136,7 +136,7 @@ class RedisStore(Store):
 def _operations(commit: Commit) -> Iterator[tuple[str, str, list[Any]]]:
     for table in commit.drops:
         yield "UNLINK", table, []
-    changes = chain(
+    changes: Iterator[tuple[str, str, list[Any]]] = chain(
         (("HDEL", table, keys) for table, keys in commit.deletes.items()),
         (("HSET", table, list(chain.from_iterable(records.items()))) for table, records in commit.puts.items()),
     )

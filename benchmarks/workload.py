@@ -1,0 +1,101 @@
+"""Real ink as a fleet of pads at 200 Hz, and galleries of any size, for the stream benchmarks."""
+
+from collections import defaultdict
+from dataclasses import replace
+from itertools import cycle, islice, product
+
+import msgspec
+import numpy as np
+
+from writerid.gallery import layout
+from writerid.gallery.layout import Template
+from writerid.gallery.templates import write_templates
+from writerid.ink.resample import ink_seconds_at
+from writerid.ink.sample import Ink
+from writerid.manifest import read_manifest
+from writerid.records import unpack
+from writerid.samples import read_file
+
+RATE_HZ = 200
+POINTS = 20
+ENROLLED_SECONDS = 20
+
+
+def corpus(data, name, role):
+    """Each writer's ink, with all of their files joined."""
+    paths = defaultdict(list)
+    for entry in read_manifest(data / name / "manifest.csv"):
+        if entry.role == role:
+            paths[entry.writer].append(entry.path)
+    return {writer: joined([read_file(path) for path in files[:12]]) for writer, files in paths.items()}
+
+
+def joined(inks):
+    columns = {name: [ink.columns()[name] for ink in inks] for name in inks[0].columns()}
+    for name, gap in ("stroke", 1), ("t", 500):
+        starts = np.cumsum([0, *(np.ptp(column) + gap for column in columns[name][:-1])])
+        columns[name] = [column - column.min() + start for column, start in zip(columns[name], starts, strict=True)]
+    return Ink(**{name: np.concatenate(parts) for name, parts in columns.items()})
+
+
+def at_200_hz(ink):
+    """With the digits that a pad would send."""
+    seconds = ink_seconds_at(ink)
+    strokes = []
+    for points in np.split(np.arange(len(ink)), np.flatnonzero(np.diff(ink.stroke)) + 1):
+        grid = np.arange(seconds[points[0]], seconds[points[-1]] + 1e-9, 1 / RATE_HZ)
+        pressure = np.full(len(points), 0.5) if ink.pressure is None else ink.pressure[points]
+        x, y, force = (np.interp(grid, seconds[points], column) for column in (ink.x[points], ink.y[points], pressure))
+        t = ink.t[points[0]] + 1000 * (grid - grid[0])
+        strokes.append(
+            np.column_stack([x.round(2), y.round(2), np.full(len(grid), len(strokes)), t.round(), force.round(3)])
+        )
+    x, y, stroke, t, force = np.concatenate(strokes).T
+    return Ink(x, y, stroke.astype(np.int64), t.astype(np.int64), force)
+
+
+def pads(inks, count, chunks_each, prefix="pad"):
+    """For each pad, its chunks as (key, JSON). No session ends."""
+    points = chunks_each * POINTS
+    pieces = [ink[at : at + points] for ink in map(at_200_hz, inks) for at in range(0, len(ink) - points + 1, points)]
+    return [
+        [
+            (chunk.session.encode(), msgspec.json.encode(chunk))
+            for chunk in piece.chunks(f"{prefix}-{pad}", POINTS, end=False)
+        ]
+        for pad, piece in enumerate(islice(cycle(pieces), count))
+    ]
+
+
+def writers(inks, count):
+    """So many writers from fewer: mirrored and sheared copies write differently."""
+    firsts = [ink[ink_seconds_at(ink) <= ENROLLED_SECONDS] for ink in inks]
+    variants = product([0, 0.4, -0.4, 0.8, -0.8], [1, -1], firsts)
+    return {
+        f"w-{number}": [replace(ink, x=mirror * (ink.x + shear * ink.y))]
+        for number, (shear, mirror, ink) in enumerate(islice(variants, count))
+    }
+
+
+def fill(store, count):
+    """Grow the gallery to `count` with generated templates: mixtures of real ones, with no samples behind them."""
+    random = np.random.default_rng(count)
+    snapshot = layout.read_head(store).snapshots["ink"]
+    real = [unpack(record, Template) for _, record in islice(store.scan(layout.SPACE, snapshot.templates), 1000)]
+
+    def generated(number):
+        one, other = (real[index].arrays for index in random.integers(len(real), size=2))
+        vector = one["vector"] * random.choice([1, -1], len(one["vector"])) + other["vector"]
+        scaled = vector * np.linalg.norm(one["vector"]) / np.linalg.norm(vector)
+        return Template(f"generated-{number}", one | {"vector": scaled.astype(one["vector"].dtype)})
+
+    for start in range(snapshot.writers, count, 5000):
+        templates = {number + 1: generated(number) for number in range(start, min(start + 5000, count))}
+
+        def add(commit, templates=templates):
+            head = layout.read_head(store)
+            write_templates(store, commit, head.snapshots["ink"], templates)
+            head.snapshots["ink"].writers_at_learning = head.snapshots["ink"].writers
+            layout.advance(commit, head, templates)
+
+        store.transact(layout.SPACE, add)

@@ -1,0 +1,147 @@
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+
+from tests.gallery.helpers import identify
+from tests.writers import ENROLLED, STRANGER, enrolled, hand, ink
+from writerid.errors import BadInput, GalleryError, NotEnrolled
+from writerid.gallery import enrolment, layout, staging, templates
+from writerid.gallery.gallery import Gallery
+from writerid.gallery.view import GalleryView
+from writerid.ink.sample import Ink
+from writerid.store import open_store
+from writerid.store.sqlite import MEMORY, SqliteStore
+
+
+def outcomes(result):
+    return [sample.outcome for sample in result.samples]
+
+
+def test_a_view_sees_an_enrolment_and_an_erasure_at_its_next_refresh(store):
+    gallery, view = enrolled(store), GalleryView(store, "ink")
+    view.refresh()
+    roster = view.roster
+    gallery.enrol(STRANGER, [ink(STRANGER, 90, 100)])
+    view.refresh()
+    assert view.roster is roster, "one enrolment only adds a template"
+    assert sorted(roster.names) == sorted([*ENROLLED, STRANGER])
+    assert identify(store, STRANGER).writer == STRANGER
+    gallery.erase(STRANGER)
+    view.refresh()
+    assert sorted(view.roster.names) == sorted(ENROLLED)
+
+
+def test_creating_adding_and_replacing_are_explicit():
+    gallery = enrolled()
+    with pytest.raises(GalleryError, match="--add or --replace"):
+        gallery.enrol("w1", [ink("w1", 30, 5)])
+    with pytest.raises(NotEnrolled):
+        gallery.enrol(STRANGER, [ink(STRANGER)], action="add")
+    assert len(gallery.writer("w1").samples_of("ink")) == 2
+    gallery.enrol("w1", [ink("w1", 30, 5)], action="add")
+    assert len(gallery.writer("w1").samples_of("ink")) == 3
+    gallery.enrol("w1", [ink("w1", 60, 6)], action="replace")
+    assert [sample.kind for sample in gallery.writer("w1").samples] == ["signature"] * 5 + ["ink"]
+    assert len(list(gallery.store.scan(layout.SPACE, layout.SAMPLES))) == sum(len(w.samples) for w in gallery.writers())
+
+
+def test_a_writer_with_ink_can_be_given_signatures_without_add():
+    result = enrolled().enrol("w3", [hand("w3").sign(n) for n in range(3)], signature=True)
+    assert outcomes(result) == ["enrolled"] * 3
+
+
+def test_the_same_enrolment_again_changes_nothing():
+    gallery = enrolled()
+    before = gallery.writer("w1")
+    assert outcomes(gallery.enrol("w1", [ink("w1", 45, 100)])) == ["duplicate"]
+    assert gallery.writer("w1") == before
+
+
+def test_it_says_how_much_more_it_needs_and_a_dry_run_keeps_nothing():
+    gallery = enrolled()
+    amount = gallery.enrol(STRANGER, [ink(STRANGER, 10)], dry_run=True).amounts["ink"]
+    assert amount.have == pytest.approx(10, abs=2) and amount.want > 20
+    assert STRANGER not in [writer.name for writer in gallery.writers()]
+
+
+def test_bad_samples_are_reported_and_the_rest_go_on(tmp_path):
+    gallery = enrolled()
+    dot = Ink(np.zeros(1), np.zeros(1), np.zeros(1, int))
+    new, impostor = gallery.enrol_many(
+        {STRANGER: [tmp_path / "absent", dot, ink(STRANGER, 60)], "twin": [ink("w1", 60, 7)]}
+    )
+    assert outcomes(new) == ["error", "refused", "enrolled"]
+    assert outcomes(impostor) == ["refused"]
+    assert impostor.samples[0].objection.other_writer == "w1"
+    assert "w1" not in impostor.samples[0].detail
+    assert {writer.name for writer in gallery.writers()} == {*ENROLLED, STRANGER}
+
+
+def test_the_odd_sample_is_refused_even_when_it_comes_first():
+    samples = [ink("w21", 45), *(ink(STRANGER, 45, seed) for seed in range(3))]
+    assert outcomes(enrolled().enrol(STRANGER, samples)) == ["refused", "enrolled", "enrolled", "enrolled"]
+
+
+def test_a_replacement_with_a_bad_sample_keeps_the_old_ones(tmp_path):
+    gallery = enrolled()
+    before = gallery.writer("w1")
+    with pytest.raises(GalleryError, match="keeps the old samples"):
+        gallery.enrol("w1", [ink("w1", 30, 5), tmp_path / "absent"], action="replace")
+    assert gallery.writer("w1") == before
+
+
+def test_a_large_gallery_finds_the_look_alike_in_a_shortlist(monkeypatch):
+    monkeypatch.setattr(enrolment, "SHORTLIST_FROM", 5)
+    monkeypatch.setattr(templates, "SHORTLIST", 4)
+    gallery = enrolled()
+    monkeypatch.setattr(templates, "read_roster", None)
+    assert gallery.enrol("twin", [ink("w1", 60, 7)]).samples[0].objection.other_writer == "w1"
+
+
+def test_one_sample_can_be_removed_but_not_the_last():
+    gallery = enrolled()
+    first, second = gallery.writer("w5").samples
+    gallery.remove_sample("w5", first.id)
+    assert gallery.writer("w5").samples == [second]
+    assert gallery.store.get(layout.SPACE, layout.SAMPLES, first.key) is None
+    with pytest.raises(GalleryError, match="erase the writer"):
+        gallery.remove_sample("w5", second.id)
+
+
+def test_a_name_has_one_spelling_and_no_control_characters():
+    gallery = Gallery(SqliteStore(MEMORY))
+    gallery.enrol(" Zoe\u0308 ", [ink("w1")])
+    assert gallery.writer("Zo\u00eb").name == "Zo\u00eb"
+    for name in "", "a\x1b[2J", "x" * 201:
+        with pytest.raises(BadInput):
+            gallery.enrol(name, [ink("w2")])
+
+
+def test_commands_that_enrol_at_once_lose_nothing(settings):
+    def enrol(name):
+        Gallery(open_store(settings)).enrol(name, [ink(name)], check=False)
+        Gallery(open_store(settings)).enrol("w1", [ink("w1", 10, int(name[1:]))], action="add", check=False)
+
+    Gallery(open_store(settings)).enrol("w1", [ink("w1")])
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(enrol, ENROLLED[1:]))
+    view = GalleryView(open_store(settings), "ink")
+    view.refresh()
+    assert sorted(view.roster.names) == sorted(ENROLLED) and view.snapshot.writers == len(ENROLLED)
+    assert len(Gallery(open_store(settings)).writer("w1").samples) == len(ENROLLED)
+
+
+def test_an_interrupted_enrolment_leaves_the_old_state(store, monkeypatch):
+    monkeypatch.setattr(staging, "PART_BYTES", 1)
+    gallery = enrolled(store)
+    before = gallery.writers(), dict(store.scan(layout.SPACE, layout.SAMPLES))
+
+    def interrupt(done, total):
+        if done == total:
+            assert len(dict(store.scan(layout.SPACE, layout.SAMPLES))) > len(before[1]), "nothing was staged"
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        gallery.enrol_many({name: [ink(name)] for name in ("w21", "w22", "w23")}, check=False, progress=interrupt)
+    assert (gallery.writers(), dict(store.scan(layout.SPACE, layout.SAMPLES))) == before

@@ -1,0 +1,74 @@
+import pytest
+
+from tests.gallery.helpers import another_model, identify, outcomes
+from tests.writers import ENROLLED, STRANGER, enrolled, ink
+from writerid.errors import BadInput, GalleryError, NewerFormat
+from writerid.gallery import layout, staging
+from writerid.gallery.view import GalleryView
+from writerid.handwriting.modelfile import SIGNATURE
+
+
+def test_a_change_of_model_switches_at_once_and_rolls_back(store):
+    gallery = enrolled(store)
+    first, before = identify(store, "w1").model, outcomes(store)
+    during = set()
+    gallery.use_model(another_model(), progress=lambda *_: during.add(gallery.snapshots()["ink"].model.id))
+    assert during == {first}
+    assert identify(store, "w1").model != first and identify(store, "w1").writer == "w1"
+    gallery.roll_back()
+    assert identify(store, "w1").model == first
+    assert outcomes(store) == before
+
+
+def test_what_happens_during_a_change_of_model_is_in_the_new_snapshot(store, monkeypatch):
+    monkeypatch.setattr(staging, "PART_BYTES", 1)
+    gallery = enrolled(store)
+    gallery.enrol("w21", [ink("w21", 60)], check=False)  # later than the snapshot's learning, so erasing needs none
+    meanwhile = [lambda: gallery.erase("w21"), lambda: gallery.enrol(STRANGER, [ink(STRANGER, 90, 100)])]
+    gallery.use_model(
+        another_model(),
+        progress=lambda done, total: done == total - 1 and meanwhile and [meanwhile.pop()(), meanwhile.pop()()],
+    )
+    view = GalleryView(store, "ink")
+    view.refresh()
+    assert sorted(view.roster.names) == sorted([*ENROLLED, STRANGER])
+    assert not view.snapshot.tainted and len(layout.read_learnt(store, view.snapshot).uids) == len(ENROLLED) + 1
+    features = {key for key, _ in store.scan(layout.SPACE, view.snapshot.features)}
+    assert features == {sample.key for writer in gallery.writers() for sample in writer.samples_of("ink")}
+
+
+def test_a_bad_or_newer_model_is_refused_and_changes_nothing():
+    gallery = enrolled()
+    before = gallery.snapshots()
+    with pytest.raises(BadInput, match="not a writerid model"):
+        gallery.use_model(b"something else")
+    with pytest.raises(NewerFormat, match="model file has format 2"):
+        gallery.use_model(SIGNATURE + b"\x02")
+    with pytest.raises(GalleryError, match="no earlier model"):
+        gallery.roll_back()
+    assert gallery.snapshots() == before
+
+
+def test_a_gallery_of_a_newer_format_is_refused_by_name():
+    gallery = enrolled()
+    gallery.store.transact(layout.SPACE, lambda commit: commit.puts[layout.HEAD].update({layout.HEAD: b"\x02..."}))
+    for use in gallery.writers, lambda: identify(gallery.store, "w1"), lambda: gallery.erase("w1"):
+        with pytest.raises(NewerFormat, match="gallery has format 2"):
+            use()
+
+
+def test_a_closed_set_model_refuses_enrolment_and_is_disabled_by_an_erasure(tmp_path):
+    from writerid.paper.training import train
+
+    train([(name, ink(name)) for name in ("w1", "w2")], tmp_path / "paper.model", epochs=1, windows_per_writer=8)
+    gallery = enrolled()
+    gallery.use_model((tmp_path / "paper.model").read_bytes())
+    assert {candidate.writer for candidate in identify(gallery.store, "w1").candidates} == {"w1", "w2"}
+    with pytest.raises(GalleryError, match="cannot enrol"):
+        gallery.enrol(STRANGER, [ink(STRANGER)])
+    digest = gallery.snapshots()["ink"].model.digest
+    gallery.erase("w2")
+    assert identify(gallery.store, "w1").reason == "model_disabled"
+    assert gallery.store.get(layout.SPACE, layout.MODELS, digest) is None
+    gallery.roll_back()
+    assert identify(gallery.store, "w1").writer == "w1"

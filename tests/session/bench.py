@@ -1,0 +1,68 @@
+"""A runner on one partition whose messages and clock the test controls."""
+
+import time
+from types import SimpleNamespace
+
+import msgspec
+
+from writerid.messages import DeadLetter, Decision
+from writerid.settings import Settings
+from writerid_workers.health import Health
+from writerid_workers.metrics import WorkerMetrics
+from writerid_workers.runner import Batch, Runner
+
+
+class Bench:
+    def __init__(self, store, settings=None, work="ink", partition=0):
+        self.store, self.settings, self.work, self.partition = store, settings or Settings(), work, partition
+        self.now = float(int(time.time()) - 3 * 24 * 3600)
+        self.log, self.published, self.letters = [], [], []
+        self.restart()
+
+    def restart(self, since=None):
+        """A new worker, which is given the log from `since`, or from its end."""
+        health = Health()
+        self.metrics = WorkerMetrics(self.work, health)
+        self.runner = Runner(self.work, self.settings, self.store, self.publish, health, self.metrics)
+        self.since = len(self.log) if since is None else since
+
+    def publish(self, messages):
+        for topic, _, value in messages:
+            kind, into = (Decision, self.published) if topic == "decisions" else (DeadLetter, self.letters)
+            into.append(msgspec.json.decode(value, type=kind))
+
+    def append(self, messages):
+        """Each is a chunk, a job, or a key and a value."""
+        for message in messages:
+            key, value = (
+                message if isinstance(message, tuple) else (message.session.encode(), msgspec.json.encode(message))
+            )
+            self.log.append(SimpleNamespace(offset=len(self.log), timestamp=int(self.now * 1000), key=key, value=value))
+
+    def deliver(self, save=True, behind=0):
+        """Like Kafka, until the runner has the whole log and asks for no rewind."""
+        for _ in range(3):  # a runner that has dropped its partition finds the gap in the next batch
+            end = len(self.log)
+            batch = Batch(self.partition, self.log[self.since :], self.since, end, end + behind, self.now)
+            self.receipt = self.runner.work([batch], save=save)
+            self.since = self.receipt.rewind.get(self.partition, end)
+
+    def send(self, messages, **how):
+        self.append(messages)
+        self.deliver(**how)
+
+    def idle(self, seconds, **how):
+        for _ in range(0, int(seconds), 5):
+            self.now += 5
+            self.deliver(**how)
+
+    def of(self, session):
+        return list({decision.id: decision for decision in self.published if decision.session == session}.values())
+
+    def story(self, session):
+        return [
+            (decision.status, decision.reason) if decision.reason else decision.status for decision in self.of(session)
+        ]
+
+    def count(self, name):
+        return self.metrics.registry.get_sample_value(f"writerid_{name}")

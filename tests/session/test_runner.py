@@ -1,0 +1,132 @@
+"""The order of effects, with a crash between any two of them."""
+
+import pytest
+
+from tests.session.bench import Bench
+from tests.writers import enrolled, hand, ink
+from writerid.errors import Unavailable
+from writerid.gallery import layout
+from writerid.handwriting.method import HandwritingMethod
+from writerid.store import partitions
+from writerid.store.claims import ClaimLedger
+
+
+class Crash(BaseException):
+    pass
+
+
+def crash(*_):
+    raise Crash
+
+
+@pytest.fixture
+def bench():
+    bench = Bench(enrolled().store)
+    bench.deliver()
+    return bench
+
+
+def test_a_decision_that_was_written_is_published_by_the_next_worker(bench):
+    bench.runner._publish = crash
+    with pytest.raises(Crash):
+        bench.send(ink("w1").chunks("s", 100))
+    assert bench.published == []
+    bench.restart()
+    bench.deliver()
+    assert [decision.writer for decision in bench.published] == ["w1"]
+    assert list(bench.store.scan("ink-0", partitions.OUTBOX)) == []
+
+
+def test_nothing_is_acknowledged_before_it_is_saved(bench):
+    bench.runner._next_save = float("inf")
+    bench.send(ink("w1", 0.5).chunks("s", 10, end=False), save=False)
+    assert bench.receipt.acknowledged == {0: 0}
+    bench.deliver(save=True)
+    assert bench.receipt.acknowledged == {0: len(bench.log)}
+
+
+def test_a_redelivered_attempt_counts_once_and_is_not_its_own_replay(bench, monkeypatch):
+    bench.append(hand("w1").sign(1).chunks("genuine", mode="signature", claim="w1"))
+    for n in range(5):
+        bench.append(hand("w2").sign(n).chunks(f"forged-{n}", mode="signature", claim="w1"))
+    monkeypatch.setattr(bench.runner, "_write", crash)
+    with pytest.raises(Crash):
+        bench.deliver()
+    bench.restart(since=0)
+    bench.deliver()
+    assert [decision.status for decision in sorted(bench.published, key=lambda d: d.id)] == ["rejected"] * 5 + [
+        "verified"
+    ]
+    assert ClaimLedger(bench.store).record("w1").failures == 5
+
+
+def test_a_worker_that_lost_its_partition_changes_nothing(bench):
+    chunks = list(ink("w1").chunks("s", 20))
+    bench.send(chunks[:2])
+    zombie, since = bench.runner, bench.since
+    bench.restart()
+    bench.send(chunks[2:])
+    before, published = dict(bench.store.scan("ink-0", partitions.SESSIONS)), list(bench.published)
+    bench.runner, bench.since = zombie, since
+    bench.deliver()
+    assert (dict(bench.store.scan("ink-0", partitions.SESSIONS)), bench.published) == (before, published)
+
+
+def test_a_rewind_after_the_sessions_have_expired_decides_nothing_anew(bench):
+    bench.send(ink("w1").chunks("s", 100))
+    bench.idle(910)
+    assert list(bench.store.scan("ink-0", partitions.SESSIONS)) == []
+    bench.restart(since=0)
+    bench.deliver()
+    assert len(bench.published) == 1
+
+
+def test_messages_that_were_never_delivered_are_asked_for(bench):
+    chunks = list(ink("w1").chunks("s", 20))
+    bench.send(chunks[:1])
+    bench.append(chunks[1:])
+    bench.since += 5
+    bench.deliver()
+    assert (bench.count("chunks_total"), bench.count("seq_gaps_total")) == (len(chunks), 0)
+
+
+def test_a_topic_that_is_made_anew_is_not_skipped_as_old(bench):
+    bench.send(ink("w1").chunks("old", 20))
+    bench.log, bench.now = [], bench.now + 60
+    bench.restart(since=0)
+    bench.send(ink("w2").chunks("new", 100))
+    assert bench.story("new") == ["identified"]
+
+
+def test_a_gallery_that_vanishes_is_reported_and_makes_nobody_unknown(bench):
+    bench.store.transact(layout.SPACE, lambda commit: commit.drops.append(layout.HEAD))
+    bench.send(ink("w1").chunks("s"))
+    assert bench.story("s") == [("undecided", "state_lost")]
+    assert bench.metrics.registry.get_sample_value("writerid_gallery_missing", {"worker": "ink"}) == 1
+
+
+def test_a_session_that_breaks_the_step_is_refused_and_its_batch_goes_on(bench, monkeypatch):
+    advance = HandwritingMethod.advance
+
+    def brittle(self, roster, policy, feeds):
+        findings = advance(self, roster, policy, feeds)
+        assert all(feed.chunks[0].session != "poison" for feed in feeds)
+        return findings
+
+    monkeypatch.setattr(HandwritingMethod, "advance", brittle)
+    bench.send([*ink("w1").chunks("s"), *ink("w2").chunks("poison")])
+    assert [(letter.key, letter.cause) for letter in bench.letters] == [("poison", "unprocessable")]
+    assert (bench.story("s"), bench.story("poison")) == (["identified"], [])
+
+
+def test_an_outage_is_waited_out_and_is_no_dead_letter(bench):
+    failures = [Unavailable("down")] * 2
+
+    def flaky(messages):
+        if failures:
+            raise failures.pop()
+        bench.publish(messages)
+
+    bench.runner._publish = flaky
+    bench.send(ink("w1").chunks("s"))
+    assert (bench.story("s"), bench.letters, failures) == (["identified"], [], [])

@@ -1,0 +1,36 @@
+import pytest
+
+from writerid.errors import BadInput, Unavailable
+from writerid.settings import Settings
+from writerid.store import open_store
+from deploy.local import free_port
+
+
+def test_a_flag_wins_over_a_variable_which_wins_over_a_file(monkeypatch, tmp_path):
+    (tmp_path / "secret").write_text("from-file\n")
+    monkeypatch.setenv("WRITERID_KAFKA_PASSWORD_FILE", str(tmp_path / "secret"))
+    assert Settings.load().kafka_password == "from-file"
+    monkeypatch.setenv("WRITERID_KAFKA_PASSWORD", "from-variable")
+    assert Settings.load(kafka_password=None).kafka_password == "from-variable"
+    assert Settings.load(kafka_password="from-flag").kafka_password == "from-flag"
+
+
+@pytest.mark.parametrize(("name", "value"), [("STRANGER_RATE", "1%"), ("STRANGER_RATE", "2"), ("NAMESPACE", "a{b}")])
+def test_a_bad_value_names_its_variable(monkeypatch, name, value):
+    monkeypatch.setenv(f"WRITERID_{name}", value)
+    with pytest.raises(BadInput, match=f"WRITERID_{name}: "):
+        Settings.load()
+
+
+def test_a_user_name_is_never_sent_without_tls():
+    assert Settings(kafka="k:1", kafka_username="u").kafka_arguments()["security_protocol"] == "SASL_SSL"
+
+
+@pytest.mark.parametrize(
+    "url", ["redis://:hunter2@127.0.0.1:{}", "redis://:hunter2@127.0.0.1:x{}", "http://:hunter2@127.0.0.1:{}"]
+)
+def test_no_error_quotes_a_password(url):
+    settings = Settings(store=url.format(free_port()))
+    with pytest.raises((BadInput, Unavailable)) as raised:
+        open_store(settings).version("space")
+    assert "hunter2" not in f"{raised.value} {settings}"
