@@ -1,7 +1,8 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
-INSTALL := $(BIN)/pip install --quiet --constraint constraints.txt --editable
+PIP := $(BIN)/pip install --quiet --constraint constraints.txt
+INSTALL := $(PIP) --editable
 
 .DEFAULT_GOAL := help
 .PHONY: help demo stack test test-image lint chaos bench generate servers tools
@@ -30,7 +31,7 @@ lint: $(VENV)/.development ## Check style and types
 chaos: $(VENV)/.development servers ## The long run of the fault harness
 	$(BIN)/python -m tests.faults $(ARGS)
 
-bench: $(VENV)/.development servers ## Run the benchmarks on the corpora under DATA=FOLDER
+bench: $(VENV)/.benchmarks servers ## Run the benchmarks on the corpora under DATA=FOLDER
 	$(if $(DATA),,$(error name the folder of unpacked corpora: make bench DATA=FOLDER))
 	$(BIN)/python -m benchmarks "$(DATA)" $(ARGS)
 
@@ -53,4 +54,11 @@ $(VENV)/.runtime: pyproject.toml constraints.txt | $(BIN)/pip
 
 $(VENV)/.development: $(VENV)/.runtime
 	$(INSTALL) '.[test,train]'
+	@# Wacom's library pins a protobuf too old for the train extra, but works with a newer one.
+	$(PIP) --no-deps universal-ink-library
+	$(PIP) 'bitstring<5' varint lxml
+	@touch $@
+
+$(VENV)/.benchmarks: $(VENV)/.development
+	$(INSTALL) '.[test,train,bench]'
 	@touch $@

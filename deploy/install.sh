@@ -1,7 +1,7 @@
 #!/bin/sh
 # Installs what pip cannot. What cannot be installed is named, and its tests are skipped; with CI=true it is an error.
 #   install.sh servers PYTHON   Redis, Prometheus, and Kafka with its Java
-#   install.sh tools            Chromium, kubectl and Compose, which only the tests use
+#   install.sh tools            Chromium, javac, kubectl and Compose, which only the tests use
 set -eu
 
 missing() {
@@ -39,7 +39,7 @@ servers)
     command -v mvn >/dev/null && "$2" -c 'import deploy.local.kafka; deploy.local.kafka.jars()' || missing Kafka
     ;;
 tools)
-    from_debian chromium:chromium
+    from_debian chromium:chromium javac:default-jdk-headless
     # Debian's are too old to read these manifests.
     [ -x .stack/tools/bin/kubectl ] || { command -v kubectl && docker compose version; } >/dev/null 2>&1 ||
         { command -v micromamba >/dev/null &&

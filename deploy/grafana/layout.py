@@ -7,7 +7,7 @@ from typing import Any
 GRID_WIDTH = 24
 DATASOURCE = {"type": "prometheus", "uid": "${datasource}"}
 
-_SELECTOR = re.compile(r"\b((?:\w+:)?writerid_[\w:]+|process_\w+|up|ALERTS)(?:\{([^}]*)\})?")
+SELECTOR = re.compile(r"\b((?:\w+:)?writerid_[\w:]+|process_\w+|up|ALERTS)(?:\{([^}]*)\})?")
 
 
 @dataclass(frozen=True)
@@ -25,7 +25,7 @@ class Panel:
 
 def in_namespace(query: str) -> str:
     """Restrict every selector in `query` to the namespace chosen on the dashboard."""
-    return _SELECTOR.sub(lambda m: f'{m[1]}{{namespace=~"$namespace"{", " + m[2] if m[2] else ""}}}', query)
+    return SELECTOR.sub(lambda m: f'{m[1]}{{namespace=~"$namespace"{", " + m[2] if m[2] else ""}}}', query)
 
 
 def dashboard(title: str, sections: dict[str, list[list[Panel]]]) -> dict[str, Any]:

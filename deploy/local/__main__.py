@@ -1,7 +1,6 @@
 """`make stack`: run the whole system until Ctrl-C."""
 
 import fcntl
-import re
 import signal
 import time
 from contextlib import suppress
@@ -12,6 +11,9 @@ import typer
 
 from deploy.local.server import ROOT
 from deploy.local.stack import WRITERID, Stack
+from writerid.settings import Settings
+from writerid.store import open_store
+from writerid_workers.gateway import keys
 
 
 def main(
@@ -39,9 +41,10 @@ def main(
 def announce(stack: Stack, folder: Path) -> None:
     exports = {**stack.environment(), "PATH": f"{Path(WRITERID).parent}:$PATH"}
     (folder / "env").write_text("".join(f'export {name}="{value}"\n' for name, value in exports.items()))
-    link = re.search(r"http://\S+", stack.gateway.log.read_text())
+    ring = keys.read_ring(open_store(Settings(store=stack.redis.url, namespace=Settings.load().namespace)))
+    key = f"#key={ring.local_key}" if keys.LOCAL in ring.keys else ""
     print(
-        f"Live pad    {link[0] if link else stack.gateway.url}",
+        f"Live pad    {stack.gateway.url}/{key}",
         f"Prometheus  {stack.prometheus.url}/alerts",
         f"Kafka       {stack.kafka.bootstrap}",
         f"Redis       {stack.redis.url}",

@@ -30,7 +30,7 @@ def simulate(
     pages_per_minute: Annotated[float, typer.Option(min=0, max=60_000, help="Scans, drawn from their ink.")] = 0,
     strangers: Annotated[float, _share("Sessions by somebody who is not enrolled.")] = 0.1,
     takeovers: Annotated[float, _share("Sessions in which a stranger takes the pen.")] = 0.02,
-    faulty_clocks: Annotated[float, _share("Sessions whose time stamps stand still.")] = 0,
+    faulty_clocks: Annotated[float, _share("Sessions whose time stamps run backwards.")] = 0,
     verify: Annotated[float, _share("Of the strangers' and the other sessions, those that make a claim.")] = 0.3,
     bad_messages: Annotated[float, _share("Chunks that are followed by a bad message.")] = 0,
     wait_seconds: Annotated[float, typer.Option(min=0, help="At the end, how long to wait for a decision.")] = 30,

@@ -21,6 +21,7 @@ from writerid.topics import connection, kafka_errors, open_reader
 from writerid_workers.simulation.cast import PREFIX, Cast
 from writerid_workers.simulation.fleet import Fleet, Message
 
+WRITERS_AT_ONCE = 100  # their ink is in memory together
 TICK_MS = 10
 MESSAGES_A_TICK = 2000  # so that decisions are still read, and Ctrl-C heard, when the simulator is behind
 SEND_MS = 30_000
@@ -53,10 +54,13 @@ def enrol_cast(gallery: Gallery, cast: Cast, pages: bool, progress: Progress = n
     """Writers that an earlier run enrolled are left as they are."""
     enrolled = {(writer.name, sample.kind) for writer in gallery.writers() for sample in writer.samples}
     for kind in ("ink", "page") if pages else ("ink",):
-        new = {hand.name: hand.enrolment(kind == "page") for hand in cast.enrolled if (hand.name, kind) not in enrolled}
-        for result in gallery.enrol_many(new, check=False, progress=progress) if new else ():
-            if result.error:
-                raise BadInput(f"{result.writer} could not be enrolled: {result.error}")
+        new = [hand for hand in cast.enrolled if (hand.name, kind) not in enrolled]
+        for start in range(0, len(new), WRITERS_AT_ONCE):
+            progress(start, len(new))
+            samples = {hand.name: hand.enrolment(kind == "page") for hand in new[start : start + WRITERS_AT_ONCE]}
+            for result in gallery.enrol_many(samples, check=False):
+                if result.error:
+                    raise BadInput(f"{result.writer} could not be enrolled: {result.error}")
 
 
 def play(

@@ -105,7 +105,7 @@ class Repertoire:
         return Script("page", hand.name, [without_session(PageJob("", hand.page(take)))], [0.0])
 
 
-def _encode(pieces: list[Ink], stuck_clock: bool, opening: dict[str, Any]) -> tuple[list[bytes], list[float]]:
+def _encode(pieces: list[Ink], backwards: bool, opening: dict[str, Any]) -> tuple[list[bytes], list[float]]:
     """The pen is never in the air for long: a chunk is due as soon as its ink has been written."""
     chunks: list[Chunk] = []
     due_seconds: list[float] = []
@@ -115,7 +115,7 @@ def _encode(pieces: list[Ink], stuck_clock: bool, opening: dict[str, Any]) -> tu
         due_seconds += np.maximum.reduceat(elapsed, np.arange(0, len(piece), CHUNK_POINTS)).tolist()
         stroke = piece.stroke - piece.stroke.min() + next_stroke
         next_stroke = stroke.max() + 1
-        sent = replace(piece, stroke=stroke, t=np.zeros(len(piece)) if stuck_clock else piece.t)
+        sent = replace(piece, stroke=stroke, t=-1000 * elapsed if backwards else piece.t)
         chunks += sent.chunks("", CHUNK_POINTS, end=False, **({} if chunks else opening))
     if not chunks:
         raise BadInput("a writer's probes hold no ink")
