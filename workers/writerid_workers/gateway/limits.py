@@ -1,9 +1,9 @@
 """How much one gateway takes, and the counters that hold it to that."""
 
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from time import monotonic
 
 from writerid_workers.gateway.refusals import Refusal
 
@@ -42,7 +42,7 @@ class Rate:
 
     def take(self, caller: str, seconds: float) -> float:
         """Use that many seconds' allowance and return 0, or use nothing and return how long to wait for it."""
-        now = time.monotonic()
+        now = monotonic()
         full_at = max(self._full_at.get(caller, now), now) + min(seconds, self._burst_seconds)
         if (wait := full_at - now - self._burst_seconds) > 1e-6:
             return wait

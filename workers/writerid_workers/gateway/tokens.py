@@ -54,8 +54,9 @@ class Seal:
         return PREFIX + self._fernet.encrypt(msgpack.encode(grant)).decode().rstrip("=")
 
     def grant(self, token: str) -> SessionGrant | EnrolmentGrant | None:
+        sealed = token.removeprefix(PREFIX)
         try:
-            return _decoder.decode(self._fernet.decrypt(token.removeprefix(PREFIX) + "=="))
+            return _decoder.decode(self._fernet.decrypt(sealed + "=" * (-len(sealed) % 4)))
         except (InvalidToken, ValueError):
             return None
 

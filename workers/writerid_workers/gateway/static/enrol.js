@@ -58,7 +58,7 @@ export function enrolling({ enrolment: id, token, writer, sample }, { signal, ag
     Object.assign(parts.meter, { max: want, value: have });
     parts.amount.textContent = `${Math.floor(have)} of ${want} ${unit}`;
     const missing = Math.ceil(want - have);
-    const more = signing ? `${missing} more to sign.` : `About ${missing} more seconds with the pen down.`;
+    const more = signing ? `${missing} more to sign.` : `About ${missing} more seconds of writing.`;
     const draft = samples[enrolment.captures.length]?.cause;
     const warning = draft && draft !== "unusable" && `This sheet: ${CAUSES[draft].toLowerCase()}.`;
     parts.needed.textContent = warning || (missing > 0 ? more : "That is enough.");

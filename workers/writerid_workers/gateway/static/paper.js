@@ -62,7 +62,7 @@ export function thumbnail(canvas, points) {
   context.translate(width / 2, height / 2);
   context.scale(scale, scale);
   context.translate(-(left + right) / 2, -(top + bottom) / 2);
-  trace(context, points, 0, 0.25 / scale);
+  trace(context, points, 0, 0.16 / scale);
 }
 
 function prepare(canvas) {
@@ -77,7 +77,7 @@ function trace(context, points, from, weight) {
   for (let i = from; i < points.length; i++) {
     const point = points[i];
     const previous = points[i - 1]?.stroke === point.stroke ? points[i - 1] : point;
-    context.lineWidth = weight * (1.1 + 2 * (point.pressure ?? 0.55));
+    context.lineWidth = weight * (1 + 1.6 * (point.pressure ?? 0.55));
     context.beginPath();
     context.moveTo(previous.x, previous.y);
     context.lineTo(point.x + 0.01, point.y); // a dot needs a length to be drawn

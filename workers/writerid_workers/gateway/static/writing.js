@@ -86,7 +86,9 @@ export async function writing({ session: id, token, mode, claim, reveal }, { sig
     const decision = state.decisions.at(-1);
     const { label, headline } = MODES[mode];
     const progress = state.ink_seconds ? `${state.ink_seconds.toFixed(1)} s of ink so far` : "Waiting for ink";
-    if (decision) showDecision(parts.outcome, decision);
+    const stale = { tone: "warn", label: "Stale", headline: claim ?? headline, notes: ["No recent handwriting."] };
+    if (decision && state.stale && !state.closed) showOutcome(parts.outcome, stale);
+    else if (decision) showDecision(parts.outcome, decision);
     else showOutcome(parts.outcome, { label, headline: claim ?? headline, notes: [progress] });
     showCandidates(parts.candidates, state.candidates ?? []);
     trust.update(state);

@@ -1,0 +1,110 @@
+import json
+from urllib.parse import quote
+
+import pytest
+
+from tests.gateway.conftest import FIRST, HANDS
+from tests.gateway.harness import capture_of
+from writerid.ink.synthetic import SyntheticWriter
+
+DOT = {"x": [1], "y": [1], "stroke": [0]}
+
+
+def table_of(ink):
+    rows = zip(ink.x, ink.y, ink.t, ink.stroke, strict=True)
+    return "\n".join(["x,y,t,stroke", *(",".join(map(str, row)) for row in rows)]).encode()
+
+
+def counter(api, **terms):
+    opened = api.call("POST", "/v1/enrolments", json=terms)
+    return f"/v1/enrolments/{opened['enrolment']}", api.holding(opened["token"])
+
+
+def test_capture_redo_and_commit_once(limited, local):
+    admin, hand = limited(), SyntheticWriter(4)
+    path, pad = counter(admin, writer="newcomer")
+    empty = pad.call("POST", f"{path}/review", json={"captures": []})["amount"]
+    assert empty["have"] == 0 < empty["want"]
+
+    captures = [capture_of(hand.write(20)), DOT]
+    review = pad.call("POST", f"{path}/review", json={"captures": captures})
+    assert [sample.get("cause") for sample in review["samples"]] == [None, "unusable"]
+    assert review["amount"]["have"] == pytest.approx(20, abs=4)
+    assert pad.refusal("POST", f"{path}/commit", json={"captures": [DOT]}) == (422, "samples_refused")
+    assert not local.gallery.writers() and not admin.call("GET", path)["committed"]
+
+    captures[1] = capture_of(hand.write(20, seed=1))
+    pad.call("POST", f"{path}/commit", json={"captures": captures})
+    assert len(local.gallery.writer("newcomer").samples) == 2 and admin.call("GET", path)["committed"]
+    admin.call("DELETE", "/v1/writers/newcomer")
+    assert pad.refusal("POST", f"{path}/commit", json={"captures": captures}) == (409, "already_committed")
+    assert not local.gallery.writers()
+
+
+def test_an_enrolment_that_cannot_succeed_is_refused_before_anybody_writes(admin):
+    assert admin.refusal("POST", "/v1/enrolments", json={"writer": FIRST}) == (409, "already_enrolled")
+    assert admin.refusal("POST", "/v1/enrolments", json={"writer": "nobody", "action": "add"}) == (404, "not_enrolled")
+
+
+def test_too_few_signatures_do_not_spend_the_token(limited):
+    path, pad = counter(limited(), writer="signer", kind="signature")
+    captures = [capture_of(SyntheticWriter(4).sign(seed)) for seed in range(4)]
+    assert pad.refusal("POST", f"{path}/commit", json={"captures": captures[:2]}) == (422, "samples_refused")
+    assert pad.call("POST", f"{path}/commit", json={"captures": captures})["amount"]["have"] == 4
+
+
+def test_a_replacement_is_reviewed_capture_by_capture_and_commits_whole(admin, embedded):
+    before = embedded.gallery.writer(FIRST)
+    path, pad = counter(admin, writer=FIRST, action="replace")
+    body = {"captures": [capture_of(HANDS[FIRST].write(20, seed=6)), DOT]}
+    assert [sample["accepted"] for sample in pad.call("POST", f"{path}/review", json=body)["samples"]] == [True, False]
+    assert pad.refusal("POST", f"{path}/commit", json=body) == (422, "samples_refused")
+    assert embedded.gallery.writer(FIRST) == before
+
+
+def test_only_an_administrator_is_told_whom_a_sample_matches(admin, key):
+    ink = HANDS[FIRST].write(60, seed=7)
+    path, pad = counter(admin, writer="double", reveal=["names", "scores"])
+    body = {"captures": [capture_of(ink)]}
+    review = pad.call("POST", f"{path}/review", json=body)
+    assert review["samples"][0]["cause"] == "matches_other"
+    upload = {"method": "POST", "path": "/v1/writers/double", "files": {"file": table_of(ink)}}
+    told = [pad.request("POST", f"{path}/commit", json=body), key("enrol").request(**upload), admin.request(**upload)]
+    assert [(each.status_code, FIRST in each.text) for each in told] == [(422, False), (422, False), (422, True)]
+    assert FIRST not in json.dumps(review)
+
+
+def test_a_pad_is_not_told_the_name_when_the_gallery_has_changed(limited, local):
+    path, pad = counter(limited(), writer="newcomer")
+    local.gallery.enrol("newcomer", [SyntheticWriter(4).write(20)])
+    answer = pad.request(
+        "POST", f"{path}/commit", json={"captures": [capture_of(SyntheticWriter(4).write(20, seed=1))]}
+    )
+    assert answer.status_code == 409 and "newcomer" not in answer.text
+
+
+def test_names_stay_text_through_upload_listing_and_erasure(limited, local):
+    admin = limited()
+    names = ["a/b?c#d%2F", "<b>{x}</b>", "שם בעברית"]
+    for seed, name in zip((1, 2, 4), names, strict=True):
+        files = [("file", table_of(SyntheticWriter(seed).write(30, seed=text))) for text in range(2)]
+        review = admin.call("POST", f"/v1/writers/{quote(name, safe='')}", files=files)
+        assert [sample["accepted"] for sample in review["samples"]] == [True, True]
+    assert [each["writer"] for each in admin.call("GET", "/v1/writers")["writers"]] == sorted(names)
+    page = admin.call("GET", "/v1/writers", params={"search": "B", "offset": 1})
+    assert (page["total"], [each["writer"] for each in page["writers"]]) == (2, [names[0]])
+
+    for name in names:
+        admin.call("DELETE", f"/v1/writers/{quote(name, safe='')}")
+    assert admin.refusal("DELETE", "/v1/writers/nobody") == (404, "not_enrolled")
+    assert not local.gallery.writers()
+    assert {record.actor for record in local.gallery.audit_log()} == {f"key {admin.bearer.split('_')[1]}"}
+
+
+def test_an_upload_that_cannot_be_read_says_which_file(admin):
+    files = [("file", table_of(SyntheticWriter(4).write(5))), ("file", b"\x00\x01")]
+    answer = admin.request("POST", "/v1/writers/newcomer", files=files)
+    assert (answer.status_code, answer.json()["detail"][:7]) == (422, "file 2:")
+    assert admin.refusal("POST", "/v1/writers/newcomer", data=b"x,y") == (400, "bad_request")
+    cut_short = {"data": b"--b\r\n", "headers": {"Content-Type": "multipart/form-data; boundary=b"}}
+    assert admin.refusal("POST", "/v1/writers/newcomer", **cut_short) == (400, "bad_request")

@@ -1,0 +1,62 @@
+"""Gateways in front of Kafka and Redis."""
+
+import json
+
+from deploy.local import Redis
+from deploy.local.server import free_port, wait_until
+from tests.gateway.conftest import FIRST, HANDS
+from tests.gateway.harness import Api, chunks_of, gateway_thread, next_frame
+from tests.system import System
+from writerid_workers.gateway import watch
+from writerid_workers.gateway.keys import create_key
+
+DOT = {"seq": 0, "x": [1], "y": [1], "stroke": [0]}
+
+
+def test_a_decision_is_relayed_by_a_gateway_that_never_saw_the_ink(fleet, relaying, monkeypatch):
+    monkeypatch.setattr(watch, "SLOW_SECONDS", 3600)  # so that only the decisions topic can bring the news
+    path, pad = relaying.open()
+    with gateway_thread(fleet.settings) as (_, url), Api(url, pad.bearer).stream(path) as socket:
+        assert next_frame(socket, "state")["state"]["status"] is None
+        pad.write(path, chunks_of(HANDS[FIRST].write(20, seed=9)))
+        [relayed] = next_frame(socket, "state", lambda frame: frame["state"]["closed"])["state"]["decisions"]
+    [published] = {decision.id: decision for decision in fleet.decisions() if decision.id == relayed["id"]}.values()
+    assert (relayed["status"], published.writer) == ("identified", FIRST)
+
+
+def test_a_gateway_takes_no_ink_until_its_topics_exist(tmp_path, servers):
+    with System(tmp_path, servers) as system, gateway_thread(system.settings) as (_, url):
+        admin = Api(url, create_key(system.store, "office", ["admin"]))
+        path, pad = admin.open()
+        assert "topics create" in admin.request("GET", "/readyz").json()["detail"]
+        assert pad.refusal("POST", f"{path}/chunks", json=DOT) == (503, "unavailable")
+        system.create_topics(partitions=1)
+        wait_until(lambda: admin.request("GET", "/readyz").ok, "the gateway to be ready")
+        pad.write(path, [DOT])
+
+
+def test_without_kafka_nothing_is_acknowledged_and_the_gateway_is_alive_but_unready(tmp_path):
+    variables = {"WRITERID_STORE": str(tmp_path / "gallery.db"), "WRITERID_KAFKA": f"127.0.0.1:{free_port()}"}
+    with System(tmp_path, variables) as system, gateway_thread(system.settings) as (_, url):
+        admin = Api(url, create_key(system.store, "office", ["admin"]))
+        assert [admin.request("GET", probe).status_code for probe in ("/healthz", "/readyz")] == [200, 503]
+        path, pad = admin.open()
+        with pad.stream(path) as socket:
+            socket.send(json.dumps(DOT))
+            assert next_frame(socket, "error")["status"] == 503
+
+
+def test_ink_still_flows_while_redis_is_down(tmp_path, kafka_bootstrap):
+    with Redis(tmp_path / "redis") as redis:
+        system = System(tmp_path, {"WRITERID_STORE": redis.url, "WRITERID_KAFKA": kafka_bootstrap})
+        with system, gateway_thread(system.create_topics(partitions=1).settings) as (_, url):
+            admin = Api(url, create_key(system.store, "office", ["admin"]))
+            path, pad = admin.open()
+            redis.stop()
+            wait_until(lambda: not admin.request("GET", "/readyz").ok, "the gateway to notice")
+            pad.write(path, [DOT])
+            assert admin.refusal("GET", path) == (503, "unavailable")
+            assert admin.request("GET", "/healthz").ok
+            redis.start()
+            wait_until(lambda: admin.request("GET", "/readyz").ok, "the gateway to recover")
+            assert admin.request("GET", path).ok

@@ -1,0 +1,153 @@
+import base64
+import json
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from tests.gateway.conftest import FIRST, HANDS, SECOND
+from tests.gateway.harness import PATIENCE, chunks_of, next_frame
+from writerid.pages.render import render
+from writerid.recogniser import Probe, Recogniser
+
+DOT = {"seq": 0, "x": [1], "y": [1], "stroke": [0]}
+NAMES = {"writer", "claim"}
+SCORES = {"confidence", "score", "trust", "began_ink_seconds", "stale", "evidence_at"}
+
+
+def fields_of(state):
+    return {*state, *(name for decision in state["decisions"] for name in decision)}
+
+
+def test_both_transports_give_the_decision_that_a_file_gets(admin, embedded):
+    ink = HANDS[SECOND].write(20, seed=1)
+    [result] = Recogniser(embedded.store, embedded.settings.policy).recognise([Probe(ink)])
+    expected = result.decisions[0]
+
+    posted, pad = admin.open()
+    pad.write(posted, chunks_of(ink))
+    streamed, pad = admin.open()
+    chunks = chunks_of(ink, 37)
+    with pad.stream(streamed) as socket:
+        for chunk in chunks:
+            socket.send(json.dumps(chunk))
+        assert [next_frame(socket, "ack")["seq"] for _ in chunks] == list(range(len(chunks)))
+
+    for path in posted, streamed:
+        [decision] = admin.closed(path)["decisions"]
+        assert (decision["status"], decision["writer"]) == ("identified", SECOND)
+        assert decision["ink_seconds"] == expected.ink_seconds
+
+
+def test_an_application_that_waits_is_answered_at_each_decision(admin):
+    path, pad = admin.open(mode="verify", claim=FIRST)
+    assert admin.call("GET", path, params={"wait": 0.1})["status"] is None
+    chunks = chunks_of(HANDS[FIRST].write(20, seed=2), end=False)
+    with ThreadPoolExecutor() as pool:
+        first = pool.submit(admin.call, "GET", path, params={"wait": PATIENCE})
+        second = pool.submit(admin.call, "GET", path, params={"wait": PATIENCE, "after": 1})
+        pad.write(path, chunks)
+        state = first.result()
+        assert (state["status"], state["closed"], state["stale"]) == ("verified", False, False)
+        assert state["trust"] > 0.5 and not second.done()
+        pad.write(path, [{"seq": len(chunks), "x": [], "y": [], "stroke": [], "end": True}])
+        assert [decision["final"] for decision in second.result()["decisions"]] == [False, True]
+
+
+def test_a_stream_shows_progress_before_any_decision(admin):
+    path, pad = admin.open(reveal=["names", "scores"])
+    with pad.stream(path) as socket:
+        socket.send(json.dumps(chunks_of(HANDS[FIRST].write(4, seed=3), 1000, end=False)[0]))
+        state = next_frame(socket, "state", lambda frame: frame["state"].get("candidates"))["state"]
+    assert state["next_seq"] == 1 and {each["writer"] for each in state["candidates"]} <= set(HANDS)
+
+
+@pytest.mark.parametrize(
+    ("reveal", "hidden"),
+    [
+        ([], NAMES | SCORES | {"candidates", "reason", "differed"}),
+        (["names"], SCORES | {"candidates", "reason", "differed"}),
+        (["scores"], NAMES | {"candidates", "reason", "differed"}),
+        (["names", "scores"], {"differed"}),
+    ],
+)
+def test_a_pad_sees_only_what_the_application_reveals(admin, embedded, reveal, hidden):
+    path, pad = admin.open(mode="signature", claim=FIRST, reveal=reveal)
+    with pad.stream(path) as socket:
+        socket.send(json.dumps(chunks_of(HANDS[SECOND].sign(len(reveal)), 10_000)[0]))
+        pushed = next_frame(socket, "state", lambda frame: frame["state"]["closed"])["state"]
+    embedded.gallery.unlock(FIRST)
+    whole = admin.call("GET", path)
+    assert whole["status"] == "rejected" and whole["decisions"][0]["differed"]
+    assert pushed == pad.call("GET", path)
+    assert fields_of(whole) - fields_of(pushed) == hidden
+    assert (FIRST in json.dumps([pushed, pad.call("GET", "/v1/access")])) == ("names" in reveal)
+    assert FIRST.encode() not in base64.urlsafe_b64decode(pad.bearer[3:] + "==")
+
+
+def test_a_pad_is_told_what_its_writer_can_mend_but_not_who_is_enrolled(admin):
+    reasons = []
+    for claim in FIRST, "nobody":
+        path, pad = admin.open(mode="verify", claim=claim)
+        pad.write(path, [{**DOT, "end": True}])
+        reasons.append([client.closed(path)["decisions"][0].get("reason") for client in (admin, pad)])
+    assert reasons == [["too_little_ink", "too_little_ink"], ["claim_not_enrolled", None]]
+
+
+@pytest.mark.parametrize(
+    ("body", "status", "cause"),
+    [
+        (b"{", 400, "malformed_json"),
+        (b"[" * 100_000, 400, "invalid_field"),
+        (json.dumps({**DOT, "seq": -1}), 400, "invalid_field"),
+        (json.dumps({**DOT, "x": [float("nan")]}), 400, "not_finite"),
+        (json.dumps({**DOT, "x": [None]}), 400, "not_finite"),
+        (json.dumps({**DOT, "t": [1, 2]}), 400, "unequal_columns"),
+        (json.dumps({"seq": 0, **dict.fromkeys(("x", "y", "stroke"), [0] * 10_001)}), 413, "too_large"),
+        (json.dumps({**DOT, "padding": "x" * 900_000}), 413, "too_large"),
+    ],
+    ids=lambda value: value if isinstance(value, str) and len(value) < 20 else "",
+)
+def test_what_a_worker_would_refuse_is_refused_at_the_door(admin, body, status, cause):
+    path, pad = admin.open()
+    assert pad.refusal("POST", f"{path}/chunks", data=body) == (status, cause)
+    with pad.stream(path) as socket:
+        socket.send(body)
+        assert next_frame(socket, "error")["cause"] == cause
+    assert admin.call("GET", path)["next_seq"] == 0
+
+
+def test_a_stream_takes_repeats_but_no_gap(admin):
+    path, pad = admin.open()
+    with pad.stream(path) as socket:
+        for seq in 0, 1, 0, 2, 4:
+            socket.send(json.dumps({**DOT, "seq": seq}))
+        assert [next_frame(socket, "ack")["seq"] for _ in range(4)] == [0, 1, 0, 2]
+        assert next_frame(socket, "error")["cause"] == "out_of_order"
+
+
+def test_a_pads_new_connection_ends_its_old_one(admin):
+    path, pad = admin.open()
+    with pad.stream(path) as old:
+        next_frame(old, "state")
+        with pad.stream(path) as new:
+            assert next_frame(old, "error")["cause"] == "superseded"
+            new.send(json.dumps(DOT))
+            assert next_frame(new, "ack")["seq"] == 0
+
+
+@pytest.mark.parametrize(
+    "terms",
+    [{"mode": "verify"}, {"claim": FIRST}, {"mode": "verify", "claim": " "}, {"lifetime": 5}, {"reveal": ["all"]}],
+)
+def test_terms_that_make_no_sense_are_refused(admin, terms):
+    assert admin.refusal("POST", "/v1/sessions", json=terms) == (400, "invalid_field")
+
+
+def test_a_scan_of_any_size_is_decided(admin):
+    for name, hand in HANDS.items():
+        admin.call("POST", f"/v1/writers/{name}", files={"file": render(hand.write(120, seed=4))})
+    scan = render(HANDS[SECOND].write(120, seed=5))
+    for padding in 0, 2_000_000:  # the second is too large for a message
+        state = admin.call("POST", "/v1/pages", params={"wait": PATIENCE}, data=scan + bytes(padding))
+        assert admin.closed(f"/v1/sessions/{state['session']}")["decisions"][0]["candidates"][0]["writer"] == SECOND
+    assert admin.refusal("POST", "/v1/pages", data=b"not a scan") == (422, "unreadable_file")
