@@ -35,7 +35,8 @@ bench: $(VENV)/.benchmarks servers ## Run the benchmarks on the corpora under DA
 	$(if $(DATA),,$(error name the folder of unpacked corpora: make bench DATA=FOLDER))
 	$(BIN)/python -m benchmarks "$(DATA)" $(ARGS)
 
-generate: $(VENV)/.runtime ## Rewrite the dashboard, the metrics tables and the PrometheusRule from their sources
+generate: $(VENV)/.runtime ## Rewrite the schemas, the dashboard, the metrics tables and the PrometheusRule
+	$(BIN)/python -m writerid.schemas schemas
 	$(BIN)/python -m deploy.generate
 
 servers: $(VENV)/.runtime
