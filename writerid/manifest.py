@@ -60,7 +60,7 @@ def _entry(row: dict[str, str], line: int, folder: Path) -> Entry:
             raise BadInput(f"line {line}: the {name} is {row[name] or 'empty'}")
         if "\n" in row[name] or "\0" in row[name]:
             raise BadInput(f"line {line}: the {name} holds a line break or a null: look for an unclosed quote")
-    writer = unicodedata.normalize("NFC", row.pop("writer"))
+    writer = unicodedata.normalize("NFC", row.pop("writer").replace("\xa0", " "))
     if len(writer) > MAX_NAME_LENGTH:
         raise BadInput(f"line {line}: the writer's name is longer than {MAX_NAME_LENGTH} characters")
     role = None

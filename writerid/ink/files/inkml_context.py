@@ -10,6 +10,7 @@ from writerid.ink.files.limits import MAX_CHANNELS
 from writerid.ink.files.markup import Element
 
 _MAX_REFERENCE_CHAIN = 50
+_MAX_LAYOUTS = 100
 _MM_PER_UNIT = {"m": 1e3, "cm": 10.0, "mm": 1.0, "himetric": 0.01, "in": 25.4, "pt": 25.4 / 72, "pc": 25.4 / 6}
 
 
@@ -45,6 +46,7 @@ class Definitions:
             if (name := element.attributes.get("xml:id") or element.attributes.get("id"))
         }
         self._contexts: dict[Element, Context] = {}
+        self._parts: dict[tuple[Element, str], Element | None] = {}
         self._times: dict[Element, float] = {}
         self._layouts: dict[tuple[Element | None, ...], Layout] = {}
 
@@ -108,13 +110,15 @@ class Definitions:
     def layout(self, context: Context) -> Layout:
         key = context.trace_format, context.source, context.transform
         if key not in self._layouts:
-            if len(self._layouts) == 100:
-                raise next(filter(None, key)).error("the file has more than 100 kinds of trace")
+            if len(self._layouts) == _MAX_LAYOUTS:
+                raise next(filter(None, key)).error(f"the file has more than {_MAX_LAYOUTS} kinds of trace")
             self._layouts[key] = self._layout(context)
         return self._layouts[key]
 
     def _part(self, element: Element, tag: str) -> Element | None:
-        return element.child(tag) or self.referred(element, tag)
+        if (element, tag) not in self._parts:
+            self._parts[element, tag] = element.child(tag) or self.referred(element, tag)
+        return self._parts[element, tag]
 
     def _layout(self, context: Context) -> Layout:
         layout = Layout()

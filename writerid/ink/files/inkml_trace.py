@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from writerid.ink.files.limits import MAX_CHANNELS
+from writerid.ink.files.limits import MAX_CHANNELS, MAX_ROW_LENGTH
 from writerid.ink.files.markup import Element
 
 _NUMBER = r"-?\s*+(?:#[0-9A-Fa-f]{1,16}+|(?:\d++\.?+\d*+|\.\d++)(?:[eE][-+]?\d++)?+)"
@@ -20,7 +20,7 @@ def plain_points(text: str) -> np.ndarray | None:
     if not text or text.isspace() or any(mark in text for mark in _MARKS):
         return None
     points = text.replace("\n", " ").split(",")
-    if not points[0].strip() or len(points[0].split(None, MAX_CHANNELS)) > MAX_CHANNELS:
+    if max(map(len, points)) > MAX_ROW_LENGTH or not 0 < len(points[0].split()) <= MAX_CHANNELS:
         return None
     try:
         values = np.loadtxt(points, comments=None, ndmin=2)
@@ -82,6 +82,8 @@ class _Decoder:
         return steps
 
     def _advance(self, point: str, number: int) -> int:
+        if len(point) > MAX_ROW_LENGTH:
+            raise self._trace.error(f"point {number} is over {MAX_ROW_LENGTH:,} characters: separate points by commas")
         count = 0
         for channel, match in enumerate(_VALUE.finditer(point.strip())):
             if match[3]:

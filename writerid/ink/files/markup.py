@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from xml.parsers import expat
 
 from writerid.errors import BadInput
-from writerid.ink.files.limits import MAX_XML_DEPTH, MAX_XML_ELEMENTS
+from writerid.ink.files.limits import MAX_XML_ATTRIBUTES, MAX_XML_DEPTH, MAX_XML_ELEMENTS
 
 
 @dataclass(slots=True, eq=False)
@@ -50,6 +50,8 @@ class Element:
 
 def parse_xml(data: bytes) -> Element:
     """The root element."""
+    if data.count(b"=") > MAX_XML_ATTRIBUTES:  # counted first, as expat builds all of an element's at once
+        raise BadInput(f"the file has more than {MAX_XML_ATTRIBUTES:,} XML attributes: split it")
     parser = expat.ParserCreate()
     parser.buffer_text = True
     document = Element("", {}, 0)

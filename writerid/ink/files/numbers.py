@@ -22,9 +22,13 @@ def has_decimal_point(text: str) -> bool:
 
 
 def parse_columns(columns: dict[str, list[str]], lines: Sequence[int], commas_expected: bool) -> dict[str, np.ndarray]:
-    """Parse cells that share one decimal mark. `commas_expected` makes a lone 1.234 as ambiguous as 1,234 is."""
+    """Parse cells that share one decimal mark. Where nothing settles it, 1,234 is ambiguous.
+
+    So is 1.234, if `commas_expected`, or if only some of the coordinates have a point.
+    """
     texts = {name: "\t".join(cells).translate(_SPELLINGS) for name, cells in columns.items()}
-    mark = _decimal_mark(texts, lines, commas_expected)
+    dotted = texts["x"].count(".") + texts["y"].count(".")
+    mark = _decimal_mark(texts, lines, commas_expected or 0 < dotted < 2 * len(lines))
     grouping = "," if mark == "." else "."
     parsed = {}
     for name, text in texts.items():

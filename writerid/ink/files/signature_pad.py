@@ -6,6 +6,7 @@ import msgspec
 import numpy as np
 
 from writerid.errors import BadInput
+from writerid.ink.files.checks import with_time_in_ms
 from writerid.ink.files.limits import limit_points
 from writerid.ink.sample import Ink
 
@@ -42,7 +43,7 @@ def read_signature_pad(text: str) -> Ink:
     x, y = np.array([point.x for point in points]), np.array([point.y for point in points])
     t = optional("the clock", [point.time for point in points])
     pressure = optional("pressure", [point.pressure for point in points])
-    return Ink(x, y, stroke, t, pressure, notes=tuple(notes))
+    return with_time_in_ms(Ink(x, y, stroke, t, pressure, notes=tuple(notes)))
 
 
 def _groups(text: str) -> list[_Group]:

@@ -3,16 +3,16 @@
 import csv
 import json
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import islice
-from typing import Any
 
 from writerid.errors import BadInput
+from writerid.ink.files.limits import MAX_ROW_LENGTH, limit_lines, long_row
 
 MAX_TITLE_LINES = 100
-MAX_HEADER_LENGTH = 20_000
 SEPARATORS = ",;\t|"
+_LETTER = re.compile("[A-Za-z]")
 _LINE = re.compile(r"[^\n]*\n|[^\n]+")
 
 
@@ -40,42 +40,44 @@ class Sheet:
     def rows(self) -> Iterator[tuple[int, list[str]]]:
         """Each row's line and trimmed cells, one for each column. Empty rows and repeats of the header are left out."""
         width = len(self.header)
-        reader = _reader(_lines(self.body), self.separator)
-        line = self.header_line + 1
-        try:
-            for row in reader:
-                cells = [cell.strip() for cell in row]
+        line, length = self.header_line + 1, 0
+
+        def lines() -> Iterator[str]:
+            nonlocal length
+            for match in _LINE.finditer(self.body):
+                length += len(match[0])
+                if length > MAX_ROW_LENGTH + 1:  # quotes can spread one row over many lines
+                    raise long_row(line)
+                yield match[0]
+
+        reader = csv.reader(_trimmed(lines()), delimiter=self.separator, skipinitialspace=True)
+        for row in reader:
+            cells = [cell.strip() for cell in row]
+            if len(cells) != width:
                 if any(cells[width:]):
                     raise BadInput(f"line {line}: more cells than the header's {width}: quote any {self.separator!r}")
                 cells = cells[:width] + [""] * (width - len(cells))
-                if any(cells) and _names(cells) != self.header:
-                    yield line, cells
-                line = self.header_line + reader.line_num + 1
-        except csv.Error as error:
-            raise BadInput(f"line {line}: a quoted cell cannot be read: {error}") from None
+            if any(cells) and (cells[-1].lower() != self.header[-1] or _names(cells) != self.header):
+                yield line, cells
+            line, length = self.header_line + reader.line_num + 1, 0
 
 
 def find_sheet(text: str, is_header: Callable[[list[str]], bool], separators: str = SEPARATORS) -> Sheet | None:
     """The table under the first line that, split at some separator, `is_header`."""
     for number, match in enumerate(islice(_LINE.finditer(text), MAX_TITLE_LINES + 1), 1):
-        if match.end() - match.start() > MAX_HEADER_LENGTH:
+        if match.end() - match.start() > MAX_ROW_LENGTH or not _LETTER.search(match[0]):
             continue
         for separator in separators:
-            try:
-                header = _names(next(_reader(iter([match[0]]), separator)))
-            except csv.Error:
-                continue
+            header = _names(next(csv.reader(_trimmed([match[0]]), delimiter=separator, skipinitialspace=True)))
             if is_header(header):
-                return Sheet(header, separator, number, text[match.end() :])
+                sheet = Sheet(header, separator, number, text[match.end() :])
+                limit_lines(sheet.body, number + 1)
+                return sheet
     return None
 
 
-def _lines(text: str) -> Iterator[str]:
-    return (match[0] for match in _LINE.finditer(text))
-
-
-def _reader(lines: Iterator[str], separator: str) -> Any:
-    return csv.reader((line.rstrip(" \n") + "\n" for line in lines), delimiter=separator, skipinitialspace=True)
+def _trimmed(lines: Iterable[str]) -> Iterator[str]:
+    return (line.rstrip(" \n") + "\n" for line in lines)
 
 
 def _names(cells: list[str]) -> list[str]:

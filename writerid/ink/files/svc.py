@@ -9,7 +9,7 @@ import numpy as np
 from writerid.errors import BadInput
 from writerid.ink.files.checks import empty_ink, with_time_in_ms
 from writerid.ink.files.contact import split_at_flags, without_hover
-from writerid.ink.files.limits import limit_points
+from writerid.ink.files.limits import limit_lines, limit_points
 from writerid.ink.files.numbers import parse_columns
 from writerid.ink.sample import Ink
 
@@ -44,6 +44,7 @@ def read_svc(text: str) -> Ink:
 
 
 def _rows(body: str, first_line: int) -> np.ndarray:
+    limit_lines(body, first_line)
     if not body or body.isspace():
         return np.empty((0, 4))
     width = len(body.lstrip().partition("\n")[0].split(None, 8))

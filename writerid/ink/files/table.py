@@ -95,13 +95,15 @@ def _places(sheet: Sheet) -> dict[str, int]:
 def _plain_columns(sheet: Sheet, places: dict[str, int]) -> dict[str, np.ndarray] | None:
     """All at once, if the rows are full and the used cells plain numbers."""
     body, separator = sheet.body.strip("\n"), sheet.separator
-    if not body.strip() or "event" in places or (separator == ";" and "." in body and not has_decimal_point(body)):
+    if not body.strip() or "event" in places or '"' in body:
+        return None
+    if "." in body and not has_decimal_point(body):
         return None
     try:
         rows = np.loadtxt(io.StringIO(body), comments=None, delimiter=separator, usecols=[*places.values()], ndmin=2)
     except ValueError:
         return None
-    if '"' in body or body.count(separator) != len(rows) * (len(sheet.header) - 1) or not np.isfinite(rows).all():
+    if body.count(separator) != len(rows) * (len(sheet.header) - 1) or not np.isfinite(rows).all():
         return None
     return dict(zip(places, rows.T, strict=True))
 

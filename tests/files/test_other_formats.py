@@ -1,0 +1,76 @@
+import json
+import os
+import subprocess
+import sys
+from importlib.util import find_spec
+from pathlib import Path
+
+import pytest
+
+from writerid.errors import BadInput
+from writerid.ink.files import read_ink, uim
+
+POINTS = [{"x": 1, "y": 2, "time": 1000, "pressure": 0.5}, {"x": 3, "y": 4, "time": 1016, "pressure": 0.75}]
+needs_wacom = pytest.mark.skipif(find_spec("uim") is None, reason="Wacom's library is not installed")
+
+
+def test_iam_times_are_in_seconds():
+    strokes = '<Stroke><Point x="1" y="2" time="7.01"/><Point x="3" y="4" time="7.03"/></Stroke>' * 2
+    ink = read_ink(f"<WhiteboardCaptureSession><StrokeSet>{strokes}</StrokeSet></WhiteboardCaptureSession>".encode())
+    assert (ink.y.tolist(), ink.stroke.tolist(), ink.t.tolist()) == ([2, 4] * 2, [0, 0, 1, 1], [7010, 7030] * 2)
+
+
+@pytest.mark.parametrize("group", [{"penColor": "black", "points": POINTS}, POINTS])
+def test_signature_pad_of_any_version(group):
+    ink = read_ink(json.dumps([group, group]).encode())
+    assert (ink.x.tolist(), ink.stroke.tolist()) == ([1, 3] * 2, [0, 0, 1, 1])
+    assert (ink.t.tolist(), ink.pressure.tolist()) == ([1000, 1016] * 2, [0.5, 0.75] * 2)
+
+
+def test_signature_pad_erasers_and_partial_channels_are_set_aside():
+    eraser = {"compositeOperation": "destination-out", "points": POINTS}
+    ink = read_ink(json.dumps([POINTS, eraser, [{"x": 9, "y": 9, "time": 1200}]]).encode())
+    assert (ink.x.tolist(), ink.pressure, len(ink.notes)) == ([1, 3, 9], None, 2)
+
+
+@pytest.mark.parametrize(
+    "data",
+    [b"<ink/>", b"<WhiteboardCaptureSession/>", b"[]", b'[{"points": []}]', b"x,y,t\n", b"0\n", b"1\n1 1 0 0 0 0 0"],
+)
+def test_an_empty_capture_is_empty_ink(data):
+    assert len(read_ink(data)) == 0
+
+
+@pytest.mark.parametrize(
+    ("data", "cause"),
+    [
+        (b'[[{"x": 1}]]', "missing required field `y`"),
+        (b'[\n[{"x": 1,\n "y": oops}]]', "line 3"),
+        (b"<svg/>", "expected InkML"),
+        (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR", "not an ink file"),
+        (b"x,y,note\n1,2,caf\xe9", "line 2.*UTF-8"),
+        (b'<?xml version="1.0" encoding="klingon"?><ink/>', "encoding"),
+    ],
+)
+def test_a_fault_is_named(data, cause):
+    with pytest.raises(BadInput, match=cause):
+        read_ink(data)
+
+
+def test_without_wacoms_library_the_extra_is_named(monkeypatch):
+    monkeypatch.setattr(uim, "find_spec", lambda name: None)
+    with pytest.raises(BadInput, match=r"writerid\[wacom\]"):
+        read_ink(b"RIFF\0\0\0\0UINK")
+
+
+@needs_wacom
+def test_uim_gives_what_was_sensed_where_it_lies_on_the_page():
+    environment = os.environ | {"PROTOCOL_BUFFERS_PYTHON_IMPLEMENTATION": "python"}
+    script = Path(__file__).with_name("make_uim.py")
+    data = subprocess.run([sys.executable, script], env=environment, capture_output=True, check=True).stdout
+    ink = read_ink(data)
+    assert ink.stroke.tolist() == [0, 0, 0, 1, 1, 1]
+    assert ink.x == pytest.approx([0, 1, 2, 10, 11, 12], abs=0.01)
+    assert ink.t - ink.t[0] == pytest.approx([0, 10, 20, 500, 510, 520], abs=1)
+    with pytest.raises(BadInput, match="Wacom's library cannot read"):
+        read_ink(data[:16] + b"\xff" * 40)
