@@ -33,31 +33,34 @@ def fingerprint(ink: Ink) -> np.ndarray:
 def is_replay(fingerprint: np.ndarray, earlier: Sequence[np.ndarray]) -> bool:
     """Whether some earlier signature, moved, stretched or turned, has this very path."""
     new = fingerprint.astype(np.float64).reshape(-1, 2)
-    if not len(new):
+    if not (len(new) and len(earlier)):
         return False
-    return any(len(old) and _is_copy(new, old.astype(np.float64).reshape(-1, 2)) for old in earlier)
+    outline = _outline(new)
+    return any(len(old) and _is_copy(new, outline, old.astype(np.float64).reshape(-1, 2)) for old in earlier)
 
 
-def _is_copy(new: np.ndarray, old: np.ndarray) -> bool:
+def _is_copy(new: np.ndarray, new_outline: np.ndarray, old: np.ndarray) -> bool:
     # A simple flourish can be repeated much more closely than a name can.
     intricacy = np.clip((_distances(old)[-1] - 3) / 5, 0.05, 1)
     matched = _spread(new, np.arange(len(new)), len(old))
     # Jitter averages out along the path, and the differences between two real signatures do not.
     if _size(_smoothed(old - _mapped(matched, matched, old), 9)) < intricacy * _POINTWISE_LIMIT:
         return True
-    return _follows_path(new, old, intricacy * _PATH_LIMIT)
+    return _follows_path(new, new_outline, old, intricacy * _PATH_LIMIT)
 
 
-def _follows_path(new: np.ndarray, old: np.ndarray, limit: float) -> bool:
+def _follows_path(new: np.ndarray, new_outline: np.ndarray, old: np.ndarray, limit: float) -> bool:
     """Whether `new` stays on `old`'s path, however the two were sampled."""
-    new_outline, old_outline = _outline(new), _outline(old)
+    old_outline = _outline(old)
     if _size(old_outline - _mapped(new_outline, new_outline, old_outline)) > _OUTLINE_LIMIT:
         return False
     new = _mapped(new, new_outline, old_outline)
-    for hopeless in (5 * limit, 3 * limit, 2 * limit, limit):
-        feet = _feet(new, old)
-        new = _mapped(new, new, feet)
-        residual = np.hypot(*_smoothed(new - feet, 5).T).mean()
+    # Each round refines the map. Most signatures are dismissed by the first, which looks at a few points only.
+    few = len(new) // _OUTLINE_POINTS + 1
+    for stride, hopeless in ((few, 5 * limit), (1, 3 * limit), (1, 2 * limit), (1, limit)):
+        feet = _feet(new[::stride], old)
+        new = _mapped(new, new[::stride], feet)
+        residual = np.hypot(*_smoothed(new[::stride] - feet, max(5 // stride, 1)).T).mean()
         if not limit <= residual <= hopeless:
             break
     return bool(residual < limit)
@@ -102,7 +105,8 @@ def _mapped(points: np.ndarray, source: np.ndarray, target: np.ndarray) -> np.nd
 
 
 def _smoothed(points: np.ndarray, width: int) -> np.ndarray:
-    sums = np.cumsum(np.vstack([[0, 0], points]), axis=0)
+    sums = np.zeros((len(points) + 1, 2))
+    points.cumsum(0, out=sums[1:])
     width = min(width, len(points) // 8 + 1)
     return (sums[width:] - sums[:-width]) / width
 

@@ -12,27 +12,31 @@ from writerid.signature.trace import Pace
 
 
 class Calibration(NamedTuple):
-    limit: float  # the distance that 1.25% of skilled forgeries come within
+    limit: float  # the distance that 1% of skilled forgeries come within
     even: float  # the distance at which genuine and forged are equally likely
     slope: float  # log-odds for each unit of distance
 
 
 # By pace, and whether pressure is compared.
 CALIBRATIONS: dict[tuple[Pace, bool], Calibration] = {
-    ("time", True): Calibration(-3.2, -2.6, 1.2),
-    ("time", False): Calibration(1.2, 2.3, 1.5),
-    ("count", True): Calibration(-4.7, -3.7, 1.2),
-    ("count", False): Calibration(0.55, 1.4, 1.8),
-    ("length", True): Calibration(-11.95, -10.3, 0.9),
-    ("length", False): Calibration(-6.0, -4.7, 1.1),
+    ("time", True): Calibration(-6.15, -5.05, 1.05),
+    ("time", False): Calibration(-1.0, 0.05, 1.4),
+    ("count", True): Calibration(-7.95, -6.45, 1.05),
+    ("count", False): Calibration(-2.25, -1.05, 1.55),
+    ("length", True): Calibration(-12.5, -10.7, 0.85),
+    ("length", False): Calibration(-6.1, -4.7, 1.15),
 }
-LEAST_SCORE: dict[Strictness, float] = {"lenient": -1.4, "standard": 0.0, "strict": 1.2}  # about 5% and 0.25%
+LEAST_SCORE: dict[Strictness, float] = {"lenient": -1.5, "standard": 0.0, "strict": 1.2}  # about 4% and 0.25%
 REPLAY = -50.0  # the score of a copy, which is no evidence for the claim
 
-_MOTION_WEIGHTS = {"jerk": 8, "jerk_down": 7, "position": 2}
+_MOTION_WEIGHTS = {"jerk": 7, "velocity_down": 7, "position_down": 2}
 _PATH_WEIGHTS = {"jerk": 8, "position": 3, "direction": 4}
-_PRESSURE_WEIGHTS = {"pressure": 4, "pressure_change_down": 6}
-_SLOWNESS_WEIGHT = 3
+_PRESSURE_WEIGHTS = {"pressure": 4, "pressure_change_down": 7}
+_SLOWNESS_WEIGHT = 7
+# A pad that smooths its points shrinks every residual, a forger's too. It shows as references whose jerk agrees more
+# closely than a hand's does, and the limit tightens to make up for it.
+_UNSMOOTHED_SPREAD = 0.8
+_SMOOTHING_WEIGHT = 5
 _FLOOR = 0.01  # keeps a residual of zero from outweighing the others
 # The velocity residual past which two signatures are not of the same name.
 _ALIEN_VELOCITY: dict[Pace, float] = {"time": 1.1, "count": 1.1, "length": 0.9}
@@ -54,6 +58,9 @@ def distance(comparison: Comparison) -> float:
     # A few references from one sitting say only so much about a writer's variation: hence the root.
     excess = np.log((_typical(comparison.residuals) + _FLOOR) / np.sqrt(comparison.spread + _FLOOR))
     weighted = sum(weight * excess[RESIDUALS.index(name)] for name, weight in weights.items())
+    if comparison.pace != "length":
+        smoothing = np.log(_UNSMOOTHED_SPREAD / (comparison.spread[RESIDUALS.index("jerk_down")] + _FLOOR))
+        weighted += _SMOOTHING_WEIGHT * max(smoothing, 0)
     return float(weighted + _SLOWNESS_WEIGHT * max(comparison.slowness, 0))
 
 
