@@ -12,7 +12,6 @@ import time
 import uuid
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
 from functools import cached_property
 from typing import Any
 from weakref import WeakValueDictionary
@@ -122,7 +121,7 @@ class Client:
         unread: deque[Decision] = deque()
         self._unread = unread
         seen: dict[str, None] = {}
-        with suppress(TimeoutError):
+        try:
             while True:
                 self._poll_until(lambda: bool(unread), timeout)
                 if (decision := unread.popleft()).id not in seen:
@@ -130,6 +129,10 @@ class Client:
                     if len(seen) > IDS_REMEMBERED:
                         del seen[next(iter(seen))]
                     yield decision
+        except TimeoutError:
+            return
+        finally:
+            self._unread = None
 
     def flush(self) -> None:
         """Wait until Kafka has confirmed, or failed, everything sent."""

@@ -54,6 +54,7 @@ Cause = Literal[
 
 Name = Annotated[str, Meta(min_length=1, max_length=MAX_NAME_LENGTH)]
 Coordinate = Annotated[float, Meta(ge=-MAX_MAGNITUDE, le=MAX_MAGNITUDE)]
+StrokeId = Annotated[int, Meta(ge=-(2**53), le=2**53)] | Coordinate  # arrays of points often make 0 into 0.0
 Count = Annotated[int, Meta(ge=0, le=2**53)]
 
 
@@ -64,7 +65,7 @@ class Chunk(Struct, omit_defaults=True, gc=False):
     seq: Annotated[Count, Meta(description="Counts from 0. A repeat is skipped; a gap is a pen lift.")]
     x: list[Coordinate]
     y: Annotated[list[Coordinate], Meta(description="In the unit of x, growing downwards.")]
-    stroke: Annotated[list[Annotated[int, Meta(ge=-(2**53), le=2**53)]], Meta(description="Changes at each pen lift.")]
+    stroke: Annotated[list[StrokeId], Meta(description="Changes at each pen lift.")]
     t: Annotated[list[Coordinate] | None, Meta(description="Milliseconds, from any origin.")] = None
     pressure: Annotated[list[Coordinate] | None, Meta(description="On any scale.")] = None
     rate_hz: Annotated[float, Meta(gt=0, le=10_000, description="Points a second, used where t is not.")] | None = None

@@ -92,7 +92,11 @@ def test_export_and_import_carry_decisions_between_sqlite_and_redis(full, tmp_pa
         assert "cannot open" in remote.run("import", probes[0], status=1).stderr
         assert f"Imported {len(ENROLLED)}" in remote.run("import", "backup").stdout
         remote.run("export", "again")
-        assert decided(remote) == decided(full) == decided(System(tmp_path, {"WRITERID_STORE": "again"}))
+        assert (
+            decided(remote)
+            == decided(full)
+            == decided(System(tmp_path, {"WRITERID_STORE": "again", "WRITERID_NAMESPACE": "writerid"}))
+        )
     assert (tmp_path / "backup").stat().st_mode & 0o077 == 0
 
 

@@ -81,6 +81,15 @@ def test_a_rewind_after_the_sessions_have_expired_decides_nothing_anew(bench):
     assert len(bench.published) == 1
 
 
+def test_an_id_that_is_used_again_just_as_it_expires_keeps_its_state(bench):
+    bench.send(ink("w1").chunks("s"))
+    bench.runner._next_save = float("inf")
+    bench.idle(910, save=False)
+    bench.send(ink("w2").chunks("s"), save=False)
+    bench.deliver(save=True)
+    assert partitions.read_sessions(bench.store, "ink-0", ["s"])["s"].decisions[0].writer == "w2"
+
+
 def test_messages_that_were_never_delivered_are_asked_for(bench):
     chunks = list(ink("w1").chunks("s", 20))
     bench.send(chunks[:1])

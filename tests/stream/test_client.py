@@ -42,9 +42,7 @@ def test_a_decision_that_is_published_twice_is_given_once(system):
         with pytest.raises(TimeoutError):
             session.wait(0.1)
         threading.Timer(0.2, lambda: [system.produce(decision, topic="decisions") for _ in range(2)]).start()
-        everybody = client.decisions(timeout=30)
-        assert next(everybody) == decision
-        assert list(client.decisions(timeout=1)) in ([], [decision])
+        assert list(client.decisions(timeout=5)) == [decision]
         assert session.decisions == [decision] and session.poll() == decision
 
 

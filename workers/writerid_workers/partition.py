@@ -89,7 +89,7 @@ class Partition:
             if turn.decisions:
                 self._decided.add(session.id)
                 self._new_decisions += turn.decisions
-            if turn.decisions or session.id not in self._due:
+            if turn.decisions or turn.silent_at or session.id not in self._due:
                 self._schedule(session)
 
     def prepare(self, everything: bool) -> Commit:
@@ -141,6 +141,7 @@ class Partition:
         self._due[session.id] = due = session.heard + self._patience(session)
         heapq.heappush(self._queue, (due, session.id))
         self._rescheduled.add(session.id)
+        self._expired.discard(session.id)  # the id may be in use again
         (self.live.discard if session.closed else self.live.add)(session.id)
 
     def _forget(self, id: str) -> None:

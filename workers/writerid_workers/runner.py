@@ -9,6 +9,7 @@ from typing import NamedTuple, Protocol
 import msgspec
 import numpy as np
 
+from writerid.errors import WriteridError
 from writerid.messages import MAX_NAME_LENGTH, DeadLetter
 from writerid.records import pack, unpack
 from writerid.session.checks import Refusal
@@ -215,6 +216,8 @@ class Runner:
         before = pack(turn.session)
         try:
             return self._pipeline.step([turn])
+        except WriteridError:
+            raise  # about the store or the model, and no fault of the session's
         except Exception as error:
             log.exception("a session could not be worked on", extra={"session": turn.session.id})
             refusal = Refusal("unprocessable", f"the worker failed on it with {type(error).__name__}")

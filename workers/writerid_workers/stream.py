@@ -184,8 +184,6 @@ class Stream:
             if self._health.partitions == 0:  # a spare member gets no fetches
                 await self._on_thread(self._runner.look_at_gallery)
                 self._health.progress()
-            elif self._health.partitions is None and not self._app.consumer._kafka._client._conns:
-                self._health.waiting("kafka")
         if not self._health.draining:
             raise RuntimeError("Faust stopped by itself") from self._app._crash_reason
 
