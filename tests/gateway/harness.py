@@ -83,6 +83,11 @@ def capture_of(ink):
     return {name: column.tolist() for name, column in ink.columns().items()}
 
 
+def table_of(ink):
+    rows = zip(ink.x, ink.y, ink.t, ink.stroke, strict=True)
+    return "\n".join(["x,y,t,stroke", *(",".join(map(str, row)) for row in rows)]).encode()
+
+
 @contextmanager
 def gateway_thread(settings, origins=(), **limits):
     """A gateway in this process, whose limits a test can set. Yields it and its address."""

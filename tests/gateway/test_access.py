@@ -65,6 +65,7 @@ def test_a_key_is_held_to_its_scopes(key):
         kiosk.refusal("POST", "/v1/sessions", json={"mode": "verify", "claim": FIRST}),
         kiosk.refusal("POST", "/v1/sessions", json={"mode": "signature", "claim": FIRST}),
         kiosk.refusal("POST", "/v1/pages", params={"mode": "verify", "claim": FIRST}, data=b"scan"),
+        kiosk.refusal("POST", "/v1/ink", params={"mode": "signature", "claim": FIRST}, data=b"ink"),
         kiosk.refusal("POST", "/v1/enrolments", json={"writer": "newcomer"}),
         kiosk.refusal("POST", "/v1/writers/newcomer", files={"file": b"ink"}),
         key("enrol").refusal("GET", "/v1/writers"),

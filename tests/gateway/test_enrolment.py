@@ -4,15 +4,10 @@ from urllib.parse import quote
 import pytest
 
 from tests.gateway.conftest import FIRST, HANDS
-from tests.gateway.harness import capture_of
+from tests.gateway.harness import capture_of, table_of
 from writerid.ink.synthetic import SyntheticWriter
 
 DOT = {"x": [1], "y": [1], "stroke": [0]}
-
-
-def table_of(ink):
-    rows = zip(ink.x, ink.y, ink.t, ink.stroke, strict=True)
-    return "\n".join(["x,y,t,stroke", *(",".join(map(str, row)) for row in rows)]).encode()
 
 
 def counter(api, **terms):

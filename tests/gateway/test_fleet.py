@@ -2,12 +2,14 @@
 
 import json
 
+from aiokafka.partitioner import DefaultPartitioner
+
 from deploy.local import Redis
 from deploy.local.server import free_port, wait_until
 from tests.gateway.conftest import FIRST, HANDS
 from tests.gateway.harness import Api, chunks_of, gateway_thread, next_frame
 from tests.system import System
-from writerid_workers.gateway import watch
+from writerid_workers.gateway import kafka, watch
 from writerid_workers.gateway.keys import create_key
 
 DOT = {"seq": 0, "x": [1], "y": [1], "stroke": [0]}
@@ -22,6 +24,12 @@ def test_a_decision_is_relayed_by_a_gateway_that_never_saw_the_ink(fleet, relayi
         [relayed] = next_frame(socket, "state", lambda frame: frame["state"]["closed"])["state"]["decisions"]
     [published] = {decision.id: decision for decision in fleet.decisions() if decision.id == relayed["id"]}.values()
     assert (relayed["status"], published.writer) == ("identified", FIRST)
+
+
+def test_a_session_goes_to_the_partition_that_stock_clients_choose():
+    partitions = list(range(12))
+    for key in (f"s-{number}".encode() for number in range(100)):
+        assert kafka._partition(key, partitions, []) == DefaultPartitioner()(key, partitions, [])
 
 
 def test_a_gateway_takes_no_ink_until_its_topics_exist(tmp_path, servers):

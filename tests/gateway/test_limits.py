@@ -53,11 +53,12 @@ def test_connections_past_the_limit_are_refused_until_one_closes(limited):
     wait_until(lambda: admin.request("GET", second, params={"wait": 0.01}).ok, "the place to be free")
 
 
-def test_one_session_cannot_take_every_connection(limited):
+def test_a_pad_cannot_take_every_connection_nor_shut_out_its_application(limited):
     admin = limited(watchers_per_session=1)
     path, pad = admin.open()
-    with admin.stream(path):
+    with pad.stream(path):
         assert pad.refusal("GET", path, params={"wait": 1}) == (429, "rate_limited")
+        assert admin.request("GET", path, params={"wait": 0.01}).ok
 
 
 def test_a_body_is_refused_when_too_large_too_slow_or_one_too_many(limited):

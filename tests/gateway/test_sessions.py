@@ -1,11 +1,12 @@
 import base64
 import json
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 import pytest
 
 from tests.gateway.conftest import FIRST, HANDS, SECOND
-from tests.gateway.harness import PATIENCE, chunks_of, next_frame
+from tests.gateway.harness import PATIENCE, chunks_of, next_frame, table_of
 from writerid.pages.render import render
 from writerid.recogniser import Probe, Recogniser
 
@@ -141,6 +142,23 @@ def test_a_pads_new_connection_ends_its_old_one(admin):
 )
 def test_terms_that_make_no_sense_are_refused(admin, terms):
     assert admin.refusal("POST", "/v1/sessions", json=terms) == (400, "invalid_field")
+
+
+def test_an_ink_file_is_decided_in_one_call(admin):
+    def submit(ink, **terms):
+        return admin.call("POST", "/v1/ink", params={"wait": PATIENCE, **terms}, data=table_of(ink))
+
+    ink = HANDS[SECOND].write(60, seed=11)
+    verified = submit(ink, mode="verify", claim=SECOND)
+    assert (verified["status"], verified["closed"], verified["next_seq"], verified["notes"]) == (
+        "verified",
+        True,
+        2,
+        [],
+    )
+    assert submit(replace(ink, t=ink.t * 0))["notes"]
+    assert submit(HANDS[FIRST].sign(30), mode="signature", claim=FIRST)["status"] == "verified"
+    assert admin.refusal("POST", "/v1/ink", data=b"\x00") == (422, "unreadable_file")
 
 
 def test_a_scan_of_any_size_is_decided(admin):

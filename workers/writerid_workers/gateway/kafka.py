@@ -3,10 +3,12 @@
 import asyncio
 import logging
 from collections.abc import Callable
+from functools import lru_cache
 from typing import Any
 
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer
 from aiokafka.errors import KafkaError
+from aiokafka.partitioner import murmur2
 from prometheus_client import CollectorRegistry
 
 from writerid.errors import Unavailable
@@ -16,7 +18,15 @@ from writerid_workers.gateway.pipeline import Inlet
 log = logging.getLogger(__name__)
 
 LINGER_MS = 2
+CONFIRM_MS = 5000  # after which a message is given up, and its pad sends it again
 PROBE_SECONDS = 2
+
+_hash = lru_cache(2**14)(murmur2)  # pure Python, and a tenth of a chunk's cost
+
+
+def _partition(key: bytes, partitions: list[int], _available: list[int]) -> int:
+    """As the stock clients choose."""
+    return partitions[(_hash(key) & 0x7FFFFFFF) % len(partitions)]
 
 
 class KafkaPipeline:
@@ -54,7 +64,12 @@ class KafkaPipeline:
         while True:
             # Not idempotent: the workers skip repeats, and aiokafka's idempotent producer can fail for good.
             producer = AIOKafkaProducer(
-                **self._arguments, acks="all", linger_ms=LINGER_MS, max_batch_size=2**18, request_timeout_ms=10_000
+                **self._arguments,
+                acks="all",
+                linger_ms=LINGER_MS,
+                max_batch_size=2**18,
+                request_timeout_ms=CONFIRM_MS,
+                partitioner=_partition,
             )
             consumer = AIOKafkaConsumer(self._decisions, **self._arguments, auto_offset_reset="latest")
             try:

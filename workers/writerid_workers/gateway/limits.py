@@ -10,18 +10,18 @@ from writerid_workers.gateway.refusals import Refusal
 MAX_WAIT_SECONDS = 60
 MAX_LIFETIME_SECONDS = 24 * 3600
 MAX_SAMPLES = 50
-MAX_CAPTURE_POINTS = 150_000  # in one enrolment: ten minutes of ink at 240 Hz
+MAX_CAPTURE_POINTS = 150_000  # in one enrolment or ink file: ten minutes of ink at 240 Hz
 
 
 @dataclass(frozen=True)
 class Limits:
     connections: int = 5000  # streams and waiting requests
-    watchers_per_session: int = 8
+    watchers_per_session: int = 8  # of its pad, and of each key
     request_bytes: int = 16 * 2**10
     capture_bytes: int = 8 * 2**20
     upload_bytes: int = 64 * 2**20
     buffered_bytes: int = 256 * 2**20  # all bodies being read or worked on
-    gallery_jobs: int = 64  # enrolments and erasures, running or queued
+    slow_jobs: int = 64  # on the gallery or on ink files, running or queued
     key_requests_per_second: float = 1000
     token_requests_per_second: float = 10
     chunks_per_second: float = 100  # of one session
@@ -29,7 +29,6 @@ class Limits:
     burst_seconds: float = 10
     token_seconds: float = 600
     body_seconds: float = 120  # to send a request's body
-    publish_seconds: float = 5  # for Kafka to confirm a message
 
 
 class Rate:

@@ -87,6 +87,7 @@ def run(settings: Settings, listening: Listening, limits: Limits, announce: Call
             log.info("listening", extra={"url": url, "embedded": not settings.kafka})
             announce(_welcome(gateway, url))
             gc.freeze()  # or a full collection walks all that was imported, and stalls every pad
+            gc.set_threshold(20_000)
             await stop.wait()
             loop.call_later(DRAIN_SECONDS, os._exit, 0)
         log.info("drained")

@@ -6,7 +6,6 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
-from writerid.errors import Unavailable
 from writerid.gallery.gallery import Gallery
 from writerid.settings import Settings
 from writerid.store import Store
@@ -40,8 +39,8 @@ class Gateway:
         self._tasks: list[asyncio.Task[None]] = []
         self._pipeline = pipeline
         self._pending_bytes = Capacity(limits.buffered_bytes, "bytes waiting to be published")
-        self._gallery_jobs = Capacity(limits.gallery_jobs, "enrolments at once")
-        self._gallery_threads = ThreadPoolExecutor(2, "gallery")  # apart, so that they never hold up a session
+        self._slow_jobs = Capacity(limits.slow_jobs, "enrolments and files at once")
+        self._slow_threads = ThreadPoolExecutor(2, "slow")
 
         self.metrics = GatewayMetrics()
         self.metrics.connection_limit.set(limits.connections)
@@ -63,7 +62,7 @@ class Gateway:
         for task in self._tasks:
             task.cancel()
         await self._pipeline.stop()
-        self._gallery_threads.shutdown(wait=False, cancel_futures=True)
+        self._slow_threads.shutdown(wait=False, cancel_futures=True)
 
     def why_dead(self) -> str | None:
         return "a background task has stopped" if any(task.done() for task in self._tasks) else None
@@ -75,21 +74,21 @@ class Gateway:
 
     async def publish(self, topic: Inlet, session: str, value: bytes) -> None:
         began = time.perf_counter()
-        try:
-            with self._pending_bytes.hold(len(value)):
-                async with asyncio.timeout(self.limits.publish_seconds):
-                    await self._pipeline.send(topic, session, value)
-        except TimeoutError:
-            raise Unavailable("the message was not confirmed in time") from None
+        with self._pending_bytes.hold(len(value)):
+            await self._pipeline.send(topic, session, value)
         if topic == "ink":
             self.metrics.chunks.inc()
             self.metrics.publish_seconds.observe(time.perf_counter() - began)
 
+    async def offload(self, work: Callable[[], Result]) -> Result:
+        """Run slow work on threads of its own, so that it never holds up a session."""
+        with self._slow_jobs.hold():
+            return await asyncio.get_running_loop().run_in_executor(self._slow_threads, work)
+
     async def with_gallery(self, caller: Caller, work: Callable[[Gallery], Result]) -> Result:
-        """Run `work` on a thread. The audit log gets the id of the key behind it."""
+        """The audit log gets the id of the key behind the caller."""
         gallery = Gallery(self.store, actor=f"key {caller.id if isinstance(caller, Key) else caller.key}")
-        with self._gallery_jobs.hold():
-            return await asyncio.get_running_loop().run_in_executor(self._gallery_threads, work, gallery)
+        return await self.offload(lambda: work(gallery))
 
     async def _follow_keys(self) -> None:
         while True:

@@ -19,12 +19,13 @@ log = logging.getLogger(__name__)
 
 LIVE_SECONDS = 0.25  # between looks, for those who see posteriors and trust
 SLOW_SECONDS = 2.0
-TICK_SECONDS = 0.025
+TICK_SECONDS = 0.05
 BATCH = 50  # decoding more at once would keep the interpreter from the pads' chunks
 
 
 @dataclass(eq=False)
 class Watcher:
+    caller: str
     live: bool
     state: SessionState | None = None  # None until first read, and for a session that no worker knows
     changed: asyncio.Event = field(default_factory=asyncio.Event)
@@ -50,11 +51,12 @@ class Watchers:
         return await asyncio.to_thread(self._reader.read, session)
 
     @contextmanager
-    def watch(self, session: str, live: bool = False) -> Iterator[Watcher]:
+    def watch(self, session: str, caller: str, live: bool = False) -> Iterator[Watcher]:
         watchers = self._watchers.setdefault(session, [])
-        if len(watchers) >= self._per_session:
-            raise Refusal("rate_limited", f"a session takes up to {self._per_session} connections at once", 1)
-        watchers.append(watcher := Watcher(live))
+        # Counted for each caller, or a pad could keep its application from watching.
+        if sum(watcher.caller == caller for watcher in watchers) >= self._per_session:
+            raise Refusal("rate_limited", f"you have {self._per_session} connections to this session already", 1)
+        watchers.append(watcher := Watcher(caller, live))
         self.look_now(session)
         try:
             yield watcher

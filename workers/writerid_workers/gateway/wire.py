@@ -27,6 +27,7 @@ from writerid_workers.gateway.tokens import Action, Reveal
 Lifetime = Annotated[int, Meta(ge=1, le=MAX_LIFETIME_SECONDS)]
 Wait = Annotated[float, Meta(ge=0, le=MAX_WAIT_SECONDS, description="Seconds to wait for a decision.")]
 Reveals = Annotated[list[Reveal], Meta(max_length=2, description="What the pad may see. Default: neither.")]
+Notes = Annotated[list[str], Meta(description="What was set aside in reading a file, such as a faulty clock.")]
 Stroke = Annotated[int, Meta(ge=-(2**53), le=2**53)]
 
 
@@ -118,6 +119,7 @@ class SeenState(Struct, kw_only=True):
     trust: Annotated[float, Meta(description="From 0 to 1, under a claim.")] | UnsetType | None = UNSET
     evidence_at: Annotated[datetime, Meta(description="When handwriting was last scored.")] | UnsetType | None = UNSET
     stale: Annotated[bool, Meta(description="True when trust rests on no recent handwriting.")] | UnsetType = UNSET
+    notes: Notes | UnsetType = UNSET
 
 
 class Waiting(Terms):
@@ -130,6 +132,13 @@ class PageTerms(Terms):
     claim: Name | None = None
     strictness: Strictness = "standard"
     method: PageMethodName = "fusion"
+    wait: Wait = 0
+
+
+class InkTerms(Terms):
+    mode: Mode = "identify"
+    claim: Name | None = None
+    strictness: Strictness = "standard"
     wait: Wait = 0
 
 
@@ -181,6 +190,7 @@ class SampleOutcome(Struct, omit_defaults=True):
     cause: Literal["unusable", "unreadable", "duplicate", "disagrees", "matches_other"] | None = None
     detail: str | None = None
     other_writer: Annotated[str, Meta(description="Told to administrators only.")] | None = None
+    notes: Notes = []
 
 
 class Review(Struct):

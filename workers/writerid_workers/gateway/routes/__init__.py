@@ -1,5 +1,5 @@
 """The gateway's routes, a module for each thing they act on."""
 
-from writerid_workers.gateway.routes import enrolments, pages, service, sessions, stream, writers
+from writerid_workers.gateway.routes import enrolments, files, service, sessions, stream, writers
 
-ROUTES = [route for module in (sessions, stream, pages, enrolments, writers, service) for route in module.routes]
+ROUTES = [route for module in (sessions, stream, files, enrolments, writers, service) for route in module.routes]

@@ -88,7 +88,7 @@ async def read_session(gateway: Gateway, caller: Key | SessionGrant, session: st
 async def wait_for_decision(gateway: Gateway, caller: Key | SessionGrant, seen: SeenState, query: Waiting) -> SeenState:
     session = seen.session
     deadline = min(time.time() + query.wait, tokens.end_of(session) or math.inf)
-    with gateway.connections.hold(), gateway.watchers.watch(session) as watcher:
+    with gateway.connections.hold(), gateway.watchers.watch(session, caller.id) as watcher:
         while not (_is_news(seen, query.after) or gateway.draining) and (left := deadline - time.time()) > 0:
             await watcher.wait(left)
             gateway.access.confirm(caller)

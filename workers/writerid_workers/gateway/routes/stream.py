@@ -55,7 +55,8 @@ async def stream_session(
         raise Refusal("bad_request", f"offer the subprotocol `{PROTOCOL}`")
     if not socket.can_prepare(request):
         raise Refusal("bad_request", "this route is a WebSocket")
-    with gateway.connections.hold(), gateway.watchers.watch(session, live=clearance(caller) >= SCORES) as watcher:
+    live = clearance(caller) >= SCORES
+    with gateway.connections.hold(), gateway.watchers.watch(session, caller.id, live) as watcher:
         await socket.prepare(request)
         await Stream(gateway, caller, session, socket).run(watcher)
     return socket

@@ -38,6 +38,8 @@ async def enrol_files(gateway: Gateway, caller: Key, writer: str, query: UploadT
         require_possible(gallery, name, kinds, query.action)
         result = gallery.enrol(name, samples, action=query.action, signature=query.signature)
         review = Review(seen_samples(result.samples, caller), result.amounts[kinds.pop()])
+        for outcome, sample in zip(review.samples, samples, strict=True):
+            outcome.notes = [] if isinstance(sample, bytes) else list(sample.notes)
         require_any_accepted(review)
         return review
 

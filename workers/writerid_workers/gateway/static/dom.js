@@ -1,6 +1,7 @@
 // Building the page. Strings only ever become text nodes, so a name is never markup.
 
 const PROBLEM_MS = 7000;
+const TYPING_MS = 250;
 let problemTimer;
 
 export function element(tag, properties = {}, ...children) {
@@ -18,6 +19,15 @@ export function name(text) {
 export function show(template, parent = document.getElementById("view")) {
   parent.replaceChildren(document.getElementById(template).content.cloneNode(true));
   return Object.fromEntries([...parent.querySelectorAll("[data-part]")].map((part) => [part.dataset.part, part]));
+}
+
+/** For a search as one types: it runs once the typing pauses. */
+export function debounced(action) {
+  let timer;
+  return () => {
+    clearTimeout(timer);
+    timer = setTimeout(action, TYPING_MS);
+  };
 }
 
 export function report(error) {

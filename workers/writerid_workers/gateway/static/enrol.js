@@ -50,8 +50,21 @@ export function enrolling({ enrolment: id, token, writer, sample }, { signal, ag
   const review = async () => {
     refreshButtons();
     const mine = supersede();
-    const result = await enrolment.review(signing ? [] : paper.points); // half a signature is no sample
-    if (mine === reviews) showReview(result);
+    try {
+      const result = await enrolment.review(signing ? [] : paper.points); // half a signature is no sample
+      if (mine === reviews) showReview(result);
+    } catch (error) {
+      if (error.cause !== "already_committed") throw error;
+      if (mine === reviews) finish(); // the answer to the commit was lost, or the page has been reloaded since
+    }
+  };
+  const finish = () => {
+    enrolment.close();
+    committed?.();
+    paper.lock();
+    parts.keep.disabled = parts.redo.disabled = parts.commit.disabled = true;
+    showOutcome(parts.outcome, { tone: "good", label: "Enrolled", headline: writer ?? "Thank you" });
+    Object.assign(parts.again, { className: "", textContent: "Enrol another" });
   };
   const showReview = ({ amount, samples }, done = false) => {
     const { have, want, unit } = amount;
@@ -102,10 +115,7 @@ export function enrolling({ enrolment: id, token, writer, sample }, { signal, ag
       review();
       throw error;
     }
-    committed?.();
-    paper.lock();
-    showOutcome(parts.outcome, { tone: "good", label: "Enrolled", headline: writer ?? "Thank you" });
-    Object.assign(parts.again, { className: "", textContent: "Enrol another" });
+    finish();
   };
   parts.again.hidden = !again;
   parts.again.onclick = () => {

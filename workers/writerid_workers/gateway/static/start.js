@@ -1,7 +1,7 @@
 // The form that names a writer and opens a session or an enrolment for them.
 
 import { api } from "./api.js";
-import { element, report, show } from "./dom.js";
+import { debounced, element, report, show } from "./dom.js";
 
 /** Resolves with what `open` returns for the form's values, once it succeeds. */
 export function askForWriter({ title, hint, purpose, open }, { signal, may }) {
@@ -15,7 +15,7 @@ export function askForWriter({ title, hint, purpose, open }, { signal, may }) {
     const { writers } = await api("GET", `v1/writers?${new URLSearchParams({ search: field.value, limit: 8 })}`);
     parts.names.replaceChildren(...writers.map(({ writer }) => element("option", { value: writer })));
   };
-  if (may("admin")) field.oninput = field.onfocus = suggest;
+  if (may("admin")) field.oninput = field.onfocus = debounced(suggest);
 
   return new Promise((resolve) => {
     parts.form.onsubmit = (event) => {

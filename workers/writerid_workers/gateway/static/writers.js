@@ -1,7 +1,7 @@
 // The gallery, for administrators.
 
 import { api } from "./api.js";
-import { element, name, show } from "./dom.js";
+import { debounced, element, name, show } from "./dom.js";
 
 export function writersTask() {
   const { rows, search, count } = show("listing");
@@ -24,6 +24,6 @@ export function writersTask() {
     count.textContent = total ? `Showing ${writers.length} of ${total}.` : asked ? "No name matches." : "Nobody is enrolled yet.";
   };
 
-  search.oninput = refresh;
+  search.oninput = debounced(refresh);
   return refresh();
 }

@@ -7,6 +7,8 @@ import { showCandidates, showDecision, showOutcome, TrustLine } from "./results.
 import { askForWriter } from "./start.js";
 import { Session } from "./writerid.js";
 
+const LIFETIME_SECONDS = 12 * 3600;
+
 const MODES = {
   identify: { prompt: "Write anything, in any language.", label: "Identify", headline: "Who is writing?" },
   verify: {
@@ -28,9 +30,10 @@ const MODES = {
 /** The task as an application runs it: open a session with the key, then be its pad too. */
 export async function writingTask(mode, context) {
   const saved = remembered(mode);
+  const reveal = ["names", "scores"];
   const open = async (terms) => {
-    const opened = await api("POST", "v1/sessions", { ...terms, mode, reveal: ["names", "scores"] });
-    return { ...opened, mode, terms, claim: terms.claim, reveal: ["names", "scores"] };
+    const opened = await api("POST", "v1/sessions", { ...terms, mode, reveal, lifetime_seconds: LIFETIME_SECONDS });
+    return { ...opened, mode, terms, claim: terms.claim, reveal };
   };
   const claimed = ({ writer, strictness }) => open({ claim: writer, strictness });
   const grant =
