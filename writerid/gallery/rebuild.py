@@ -18,6 +18,7 @@ from writerid.samples import from_record
 from writerid.store import Commit, Store
 
 LEARNERS = 2000  # more writers teach a snapshot nothing new, and make erasures slow
+YOUNG_WRITERS, YOUNG_GROWTH = 300, 1.25  # a small gallery of ink learns quickly, and gains from each writer
 
 Progress = Callable[[int, int], None]  # told how many of how many are done
 
@@ -27,12 +28,13 @@ def no_progress(done: int, total: int) -> None:
 
 
 def settle(store: Store, *, bulk: frozenset[Kind] = frozenset(), progress: Progress = no_progress) -> None:
-    """Rebuild each snapshot that is due: tainted, doubled, or of a kind just enrolled in `bulk`."""
+    """Rebuild each snapshot that is due: tainted, outgrown, or of a kind just enrolled in `bulk`."""
 
     def due(kind: Kind, snapshot: Snapshot) -> bool:
         if kind == "signature" or snapshot.model.trained:
             return False
-        grown = snapshot.writers >= 2 * max(snapshot.writers_at_learning, 1) or kind in bulk
+        growth = YOUNG_GROWTH if kind == "ink" and snapshot.writers < YOUNG_WRITERS else 2
+        grown = snapshot.writers >= growth * max(snapshot.writers_at_learning, 1) or kind in bulk
         return snapshot.tainted or (grown and snapshot.writers_at_learning < LEARNERS)
 
     def rebuild_if_due(kind: Kind, staging: Staging) -> None:
