@@ -44,7 +44,7 @@ for seq in count():
         token, renew_at = renewal["token"], time.monotonic() + renewal["expires_in"] / 2
     x, y, t, stroke = ([point[column] for point in points] for column in range(4))
     end = len(points) < CHUNK_POINTS
-    call(f"{session}/chunks", {"seq": seq, "x": x, "y": y, "t": t, "stroke": list(map(int, stroke)), "end": end})
+    call(f"{session}/chunks", {"seq": seq, "x": x, "y": y, "t": t, "stroke": stroke, "end": end})
     if end:
         break
 

@@ -4,11 +4,12 @@ import json
 
 from aiokafka.partitioner import DefaultPartitioner
 
-from deploy.local import Redis
+from deploy.local import Kafka, Redis
 from deploy.local.server import free_port, wait_until
 from tests.gateway.conftest import FIRST, HANDS
 from tests.gateway.harness import Api, chunks_of, gateway_thread, next_frame
 from tests.system import System
+from writerid.topics import read_topic
 from writerid_workers.gateway import kafka, watch
 from writerid_workers.gateway.keys import create_key
 
@@ -52,6 +53,23 @@ def test_without_kafka_nothing_is_acknowledged_and_the_gateway_is_alive_but_unre
         with pad.stream(path) as socket:
             socket.send(json.dumps(DOT))
             assert next_frame(socket, "error")["status"] == 503
+
+
+def test_no_acknowledged_chunk_is_lost_when_a_secured_broker_is_killed(tmp_path):
+    with Kafka(tmp_path / "kafka", secure=True) as broker:
+        system = System(tmp_path, {"WRITERID_STORE": str(tmp_path / "gallery.db"), **broker.environment()})
+        with system, gateway_thread(system.create_topics(partitions=1).settings) as (_, url):
+            path, pad = Api(url, create_key(system.store, "office", ["admin"])).open()
+            pad.write(path, [DOT])
+            broker.kill()
+            assert pad.refusal("POST", f"{path}/chunks", json={**DOT, "seq": 1}) == (503, "unavailable")
+            broker.start()
+            wait_until(
+                lambda: pad.request("POST", f"{path}/chunks", json={**DOT, "seq": 1}).ok, "the chunk to be taken"
+            )
+            pad.write(path, [{**DOT, "seq": 2}])
+            seqs = [json.loads(value)["seq"] for value in read_topic(system.settings, "ink")]
+    assert list(dict.fromkeys(seqs)) == [0, 1, 2]
 
 
 def test_ink_still_flows_while_redis_is_down(tmp_path, kafka_bootstrap):

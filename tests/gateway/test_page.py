@@ -1,5 +1,7 @@
 """The pad page and its capture module, in Chromium."""
 
+import asyncio
+import json
 import re
 
 import msgspec
@@ -7,14 +9,16 @@ import numpy as np
 import pytest
 from playwright.async_api import expect
 
+from deploy.local.server import free_port
 from tests.gateway.browser import Pad, Relay, mid_stroke, until
 from tests.gateway.conftest import FIRST, HANDS, SECOND
-from tests.gateway.harness import GatewayProcess
+from tests.gateway.harness import Api, GatewayProcess, gateway_thread
 from writerid.ink.sample import Ink
 from writerid.ink.synthetic import SyntheticWriter
 from writerid.messages import Chunk
 from writerid.pages.render import render
 from writerid.topics import read_topic
+from writerid_workers.gateway.keys import create_key
 
 PROBE = HANDS[FIRST].write(15, seed=10, rate_hz=60)
 MARKUP = "<img src=x onerror=alert(1)> שם"
@@ -201,7 +205,7 @@ CAPTURE = """async () => {
   const { Capture } = await import("./writerid.js");
   const area = document.body.appendChild(document.createElement("div"));
   area.style = "position: fixed; inset: 100px 0 0 50px";
-  const capture = new Capture(area);
+  window.capture = new Capture(area);
   window.points = [];
   window.moves = 0;
   area.addEventListener("pointermove", () => moves++);
@@ -259,3 +263,38 @@ def test_capture_takes_pen_touch_and_mouse_but_no_palm(admin, in_browser):
         assert await pad.page.evaluate("moves") < len(xs) - 1  # so the browser did coalesce
 
     in_browser(scenario)
+
+
+SESSION = """async (terms) => {
+  const { Session } = await import("./writerid.js");
+  window.session = new Session(terms);
+  session.attach(capture);
+}"""
+
+
+def test_another_sites_session_fails_over_renews_and_sends_no_cancelled_stroke(admin, local, in_browser):
+    async def scenario(browser):
+        pad = await Pad.open(browser, admin.url, has_touch=True, bypass_csp=True)
+        sent = []
+        pad.page.on("websocket", lambda socket: socket.on("framesent", lambda frame: sent.append(json.loads(frame))))
+        await pad.page.evaluate(CAPTURE)
+        opened = Api(url, create_key(local.store, "site", ["identify"])).call(
+            "POST", "/v1/sessions", json={"token_seconds": 10}
+        )
+        await pad.page.evaluate(SESSION, {**opened, "gateways": [f"http://127.0.0.1:{free_port()}", url]})
+        await pad.online()
+
+        await pad.devtools.send(
+            "Input.dispatchTouchEvent", {"type": "touchStart", "touchPoints": [{"x": 99, "y": 200}]}
+        )
+        await asyncio.sleep(0.5)  # several turns of sending, in which the page's own clock stands still
+        await pad.devtools.send("Input.dispatchTouchEvent", {"type": "touchCancel", "touchPoints": []})
+        pad.offline()
+        await pad.online()  # again, with a new token
+        await pad.page.mouse.click(57, 200)
+        assert (await pad.page.evaluate("session.end()"))["closed"]
+        assert {x for chunk in sent for x in chunk["x"]} == {7}
+        assert await pad.page.evaluate("sessionStorage.length") == 0
+
+    with gateway_thread(local.settings, origins=[admin.url]) as (_, url):
+        in_browser(scenario)

@@ -26,7 +26,7 @@ _hash = lru_cache(2**14)(murmur2)  # pure Python, and a tenth of a chunk's cost
 
 def _partition(key: bytes, partitions: list[int], _available: list[int]) -> int:
     """As the stock clients choose."""
-    return partitions[(_hash(key) & 0x7FFFFFFF) % len(partitions)]
+    return (_hash(key) & 0x7FFFFFFF) % len(partitions)
 
 
 class KafkaPipeline:

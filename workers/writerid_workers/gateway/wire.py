@@ -17,6 +17,7 @@ from writerid.messages import (
     Reason,
     Status,
     Strictness,
+    StrokeId,
 )
 from writerid.method import Amount
 from writerid_workers.gateway.keys import Scope
@@ -28,7 +29,6 @@ Lifetime = Annotated[int, Meta(ge=1, le=MAX_LIFETIME_SECONDS)]
 Wait = Annotated[float, Meta(ge=0, le=MAX_WAIT_SECONDS, description="Seconds to wait for a decision.")]
 Reveals = Annotated[list[Reveal], Meta(max_length=2, description="What the pad may see. Default: neither.")]
 Notes = Annotated[list[str], Meta(description="What was set aside in reading a file, such as a faulty clock.")]
-Stroke = Annotated[int, Meta(ge=-(2**53), le=2**53)]
 
 
 class Terms(Struct, forbid_unknown_fields=True):
@@ -64,7 +64,7 @@ class Points(Struct, kw_only=True, gc=False):
 
     x: list[Coordinate]
     y: Annotated[list[Coordinate], Meta(description="In the unit of x, growing downwards.")]
-    stroke: Annotated[list[Stroke], Meta(description="Changes at each pen lift.")]
+    stroke: Annotated[list[StrokeId], Meta(description="Changes at each pen lift.")]
     t: Annotated[list[Coordinate] | None, Meta(description="Milliseconds, from any origin.")] = None
     pressure: list[Coordinate] | None = None
     rate_hz: Annotated[float, Meta(gt=0, le=10_000)] | None = None

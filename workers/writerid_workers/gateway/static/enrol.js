@@ -17,8 +17,17 @@ const CAUSES = {
 
 export async function enrolTask(context) {
   const saved = remembered("enrol");
-  const open = async (terms) => ({ ...(await api("POST", "v1/enrolments", terms)), writer: terms.writer, sample: terms.kind });
-  const form = { title: "Enrol a writer", hint: "A few lines of ordinary writing, or a few signatures.", purpose: "enrol", open };
+  const open = async (terms) => ({
+    ...(await api("POST", "v1/enrolments", terms)),
+    writer: terms.writer,
+    sample: terms.kind,
+  });
+  const form = {
+    title: "Enrol a writer",
+    hint: "A few lines of ordinary writing, or a few signatures.",
+    purpose: "enrol",
+    open,
+  };
   const grant = saved.get() ?? (await askForWriter(form, context));
   saved.set(grant);
   const again = () => {

@@ -19,7 +19,7 @@ const REASONS = {
   inconclusive: "The evidence was too weak either way.",
   timeout: "The writing stopped too soon.",
   state_lost: "The session was lost. Please start again.",
-  empty_gallery: "Nobody is enrolled yet.",
+  empty_gallery: "Nobody has enrolled this kind of sample yet.",
   model_disabled: "The model must be trained again.",
   claim_not_enrolled: "This writer is not enrolled.",
   claim_changed: "The claimed writer changed.",
@@ -63,7 +63,8 @@ export function showDecision(card, decision) {
 export function showCandidates(list, candidates) {
   while (list.children.length > candidates.length) list.lastChild.remove();
   candidates.forEach(({ writer, posterior }, i) => {
-    const row = list.children[i] ?? list.appendChild(element("li", {}, element("span"), element("span"), element("progress")));
+    const row =
+      list.children[i] ?? list.appendChild(element("li", {}, element("span"), element("span"), element("progress")));
     row.children[0].replaceChildren(name(writer));
     row.children[1].textContent = percent(posterior);
     row.children[2].value = posterior;
@@ -78,9 +79,12 @@ export class TrustLine {
     this.#parts = show("trust", card);
   }
 
-  update({ trust, stale, ink_seconds, decisions }) {
-    if (trust == null) return;
-    if (this.#history.at(-1)?.[0] === ink_seconds) this.#history.pop();
+  update({ trust, stale, closed, ink_seconds, decisions }) {
+    const last = decisions.at(-1);
+    // A closed session has no trust of its own: the line ends at what its last decision says.
+    if (last?.status === "takeover" || last?.status === "rejected") trust ??= 1 - last.confidence;
+    if (trust == null || Number.isNaN(trust)) return;
+    this.#history = this.#history.filter(([seconds]) => seconds < ink_seconds);
     this.#history.push([ink_seconds, trust]);
     if (this.#history.length > 1200) this.#history = this.#history.filter((_, i) => i % 2 === 0);
 
@@ -88,11 +92,11 @@ export class TrustLine {
     const x = (seconds) => (300 * seconds) / span;
     const points = this.#history.map(([seconds, value]) => `${x(seconds)},${105 - 100 * value}`).join(" ");
     const { now, line, area, intruder } = this.#parts;
-    now.textContent = stale ? `${percent(trust)}, stale` : percent(trust);
+    now.textContent = stale && !closed ? `${percent(trust)}, stale` : percent(trust);
     this.#parts.span.textContent = `${span} s of ink`;
     line.setAttribute("points", points);
     area.setAttribute("points", `${x(this.#history[0][0])},105 ${points} ${x(ink_seconds)},105`);
-    const began = decisions.at(-1)?.began_ink_seconds;
+    const began = last?.began_ink_seconds;
     if (began == null) return;
     intruder.setAttribute("x", x(began));
     intruder.setAttribute("width", Math.max(0, x(ink_seconds - began)));

@@ -21,14 +21,20 @@ export function scanTask({ signal, may }) {
     try {
       await work(parts.writer.value.trim());
     } catch (error) {
-      showOutcome(parts.outcome, { tone: "bad", label: "Refused", headline: "Not done", notes: [sentence(error.message)] });
+      showOutcome(parts.outcome, {
+        tone: "bad",
+        label: "Refused",
+        headline: "Not done",
+        notes: [sentence(error.message)],
+      });
     }
     busy = false;
     refreshButtons();
   };
   const decide = async (terms) => {
     let state = await api("POST", `v1/pages?${new URLSearchParams({ ...terms, wait: 30 })}`, file);
-    while (!state.closed && !state.expired && !signal.aborted) state = await api("GET", `v1/sessions/${state.session}?wait=30`);
+    while (!state.closed && !state.expired && !signal.aborted)
+      state = await api("GET", `v1/sessions/${state.session}?wait=30`);
     const decision = state.decisions.at(-1) ?? { status: "undecided", reason: "scan_expired" };
     showDecision(parts.outcome, decision);
     showCandidates(parts.candidates, decision.candidates ?? []);
@@ -38,7 +44,8 @@ export function scanTask({ signal, may }) {
     form.append("file", file);
     const send = (action) => api("POST", `v1/writers/${encodeURIComponent(writer)}?action=${action}`, form);
     const { amount } = await send("create").catch((error) => {
-      if (error.cause === "already_enrolled" && confirm("This writer is enrolled. Add the page to them?")) return send("add");
+      if (error.cause === "already_enrolled" && confirm("This writer is enrolled. Add the page to them?"))
+        return send("add");
       throw error;
     });
     const notes = [`${amount.have} of ${amount.want} ${amount.unit}`];
@@ -61,10 +68,13 @@ export function scanTask({ signal, may }) {
   parts.writer.oninput = refreshButtons;
   parts.file.onchange = () => choose(parts.file.files[0]);
   parts.preview.onload = parts.preview.onerror = ({ type }) => (parts.preview.hidden = type === "error"); // TIFF, PDF
-  parts.drop.ondragover = parts.drop.ondragleave = parts.drop.ondrop = (event) => {
-    event.preventDefault();
-    parts.drop.classList.toggle("over", event.type === "dragover");
-    if (event.type === "drop") choose(event.dataTransfer.files[0]);
-  };
+  parts.drop.ondragover =
+    parts.drop.ondragleave =
+    parts.drop.ondrop =
+      (event) => {
+        event.preventDefault();
+        parts.drop.classList.toggle("over", event.type === "dragover");
+        if (event.type === "drop") choose(event.dataTransfer.files[0]);
+      };
   showOutcome(parts.outcome, { label: "Scan", headline: "Who wrote this page?" });
 }

@@ -248,7 +248,7 @@ export class Session extends EventTarget {
   #tick() {
     if (performance.now() > this.#deadline) this.#retry();
     const chunks = [];
-    for (let chunk; this.#online && this.#kept.chunks.length < UNACKNOWLEDGED && (chunk = this.#cut()); ) {
+    for (let chunk; this.#online && this.#kept.chunks.length < UNACKNOWLEDGED && (chunk = this.#cut());) {
       this.#kept.chunks.push(chunk);
       chunks.push(chunk);
     }

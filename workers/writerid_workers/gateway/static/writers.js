@@ -13,7 +13,13 @@ export function writersTask() {
   };
   const row = ({ writer, ink_seconds, signatures, pages }) => {
     const button = element("button", { className: "quiet danger", onclick: () => erase(writer) }, "Erase");
-    const cells = [name(writer), ink_seconds ? `${Math.round(ink_seconds)} s` : "–", signatures || "–", pages || "–", button];
+    const cells = [
+      name(writer),
+      ink_seconds ? `${Math.round(ink_seconds)} s` : "–",
+      signatures || "–",
+      pages || "–",
+      button,
+    ];
     return element("tr", {}, ...cells.map((content) => element("td", {}, content)));
   };
   const refresh = async () => {
@@ -21,7 +27,11 @@ export function writersTask() {
     const { writers, total } = await api("GET", `v1/writers?${new URLSearchParams({ search: asked, limit: 100 })}`);
     if (asked !== search.value) return;
     rows.replaceChildren(...writers.map(row));
-    count.textContent = total ? `Showing ${writers.length} of ${total}.` : asked ? "No name matches." : "Nobody is enrolled yet.";
+    count.textContent = total
+      ? `Showing ${writers.length} of ${total}.`
+      : asked
+        ? "No name matches."
+        : "Nobody is enrolled yet.";
   };
 
   search.oninput = debounced(refresh);

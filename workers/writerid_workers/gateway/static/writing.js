@@ -38,7 +38,9 @@ export async function writingTask(mode, context) {
   const claimed = ({ writer, strictness }) => open({ claim: writer, strictness });
   const grant =
     saved.get() ??
-    (await (mode === "identify" ? open({}) : askForWriter({ ...MODES[mode], purpose: "check", open: claimed }, context)));
+    (await (mode === "identify"
+      ? open({})
+      : askForWriter({ ...MODES[mode], purpose: "check", open: claimed }, context)));
   if (context.signal.aborted) return;
   saved.set(grant);
 
@@ -99,9 +101,17 @@ export async function writing({ session: id, token, mode, claim, reveal }, { sig
   update({ decisions: [] });
   session.addEventListener("state", ({ detail }) => update(detail));
 
-  const refusal = await session.finished.then(() => null, (error) => error);
+  const refusal = await session.finished.then(
+    () => null,
+    (error) => error,
+  );
   if (refusal) {
-    showOutcome(parts.outcome, { tone: "warn", label: "Closed", headline: "This session is over", notes: [sentence(refusal.message)] });
+    showOutcome(parts.outcome, {
+      tone: "warn",
+      label: "Closed",
+      headline: "This session is over",
+      notes: [sentence(refusal.message)],
+    });
   }
   paper.lock();
   offline.hidden = parts.finish.hidden = parts.wipe.disabled = true;
