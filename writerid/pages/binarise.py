@@ -7,10 +7,15 @@ _CELL = 8  # the light is estimated on cells of this many pixels a side
 _MIN_CONTRAST = 25  # of 255: anything fainter is paper grain or the other side showing through
 
 
+def is_bilevel(sheet: Image.Image) -> bool:
+    """Whether the sheet is pure black and white, however it was stored."""
+    return sheet.mode == "1" or not any(sheet.histogram()[1:255])
+
+
 def binarise(sheet: Image.Image) -> np.ndarray:
     """Where the ink is, as booleans of shape (height, width)."""
-    if sheet.mode == "1":
-        ink = ~np.asarray(sheet)
+    if is_bilevel(sheet):
+        ink = np.asarray(sheet).view(np.uint8) == 0
         return ~ink if ink[::4, ::4].mean() > 0.7 else ink  # some scanners store white on black
     from skimage.filters import threshold_otsu
 

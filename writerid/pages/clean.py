@@ -1,4 +1,4 @@
-"""From a scanned sheet to a page that holds handwriting alone."""
+"""From a scanned sheet to its handwriting alone."""
 
 from collections.abc import Iterator
 from typing import Literal
@@ -8,13 +8,24 @@ from PIL import Image
 
 from writerid.errors import UnusableSample
 from writerid.pages import geometry
-from writerid.pages.binarise import binarise
+from writerid.pages.binarise import binarise, is_bilevel
 from writerid.pages.marks import Marks
-from writerid.pages.page import Page
+from writerid.pages.printed import is_print
 from writerid.pages.rules import erase_rules
-from writerid.pages.scans import read_sheets
+from writerid.pages.scans import WORKING_PIXELS, Sheet, read_sheets
+from writerid.pages.writing import DPI, Writing
 
-SIZE = 36.0  # the typical height of a mark on a cleaned page, in pixels
+_SMALL = 30  # writing below this size is enlarged before it is binarised
+_SPECK = 4  # pixels of area
+_SMALLEST_LETTER = 8  # pixels of height
+_SMUDGE = 20  # pixels of height; a few marks this small leave a page blank
+_LEAST_WRITING = 10  # times its size, laid end to end: about three words
+_ALL_PRINT = 0.95  # of the ink; the rest is then stray print too
+# Past these a sheet holds a picture or noise, and would only cost time.
+_DENSEST = 0.45
+_MOST_MARKS = 20_000
+_LEAST_SIZE = 10  # pixels
+_LARGEST = 15_000  # squares of the writing's size; A4 filled with a small hand has 10,000
 
 Lack = Literal["blank_page", "print_only", "not_handwriting", "too_little_ink"]
 _EXPLANATIONS: dict[Lack, str] = {
@@ -33,7 +44,7 @@ class NoHandwriting(UnusableSample):
         self.reason = reason
 
 
-def cleaned_pages(scan: bytes) -> Iterator[Page]:
+def cleaned_pages(scan: bytes) -> Iterator[Writing]:
     """The pages that hold handwriting. Raises `NoHandwriting` if none does, and `BadInput`."""
     lacks: list[Lack | None] = []
     for sheet in read_sheets(scan):
@@ -48,13 +59,55 @@ def cleaned_pages(scan: bytes) -> Iterator[Page]:
         raise NoHandwriting(next((lack for lack in reversed(_EXPLANATIONS) if lack in lacks), "blank_page"))
 
 
-def clean(sheet: Image.Image) -> Page:
+def clean(sheet: Sheet) -> Writing:
     """Raises `NoHandwriting`."""
+    image, dpi = sheet.image, sheet.dpi or DPI
+    marks = _handwriting(image)
+    small = geometry.size(marks) < _SMALL and 4 * image.width * image.height <= 1.2 * WORKING_PIXELS
+    if small and not is_bilevel(image):  # the greys hold detail that a threshold at this size would lose
+        marks, dpi = _handwriting(image.resize((2 * image.width, 2 * image.height), Image.Resampling.BICUBIC)), 2 * dpi
+    size = geometry.size(marks)
+    if size < _LEAST_SIZE or np.ptp(marks.x) * np.ptp(marks.y) > _LARGEST * size**2:
+        raise NoHandwriting("not_handwriting")
+    return Writing(marks, dpi)
+
+
+def _handwriting(sheet: Image.Image) -> Marks:
+    """The marks that are not rules, print, specks or blots, levelled. Raises `NoHandwriting`."""
     ink = binarise(sheet)
+    if np.count_nonzero(ink) > _DENSEST * ink.size:
+        raise NoHandwriting("not_handwriting")
     erase_rules(ink)
     marks = Marks.of(ink)
-    marks = marks[marks.area >= 4]
-    if len(marks) < 4:
-        raise NoHandwriting("blank_page")
+    marks = marks[marks.area >= _SPECK]
+    if len(marks) > _MOST_MARKS:
+        raise NoHandwriting("not_handwriting")
+    marks = _writing(marks, "blank_page")
     marks = marks.turned(geometry.skew(marks))
-    return Page.drawn(marks, min(SIZE / geometry.size(marks), 3))
+    printed = is_print(marks)
+    if not printed.any():
+        return marks
+    if np.average(printed, weights=marks.area) > _ALL_PRINT:
+        raise NoHandwriting("print_only")
+    marks = _writing(marks[~printed], "print_only")
+    return marks.turned(geometry.skew(marks))
+
+
+def _writing(marks: Marks, otherwise: Lack) -> Marks:
+    """Without what is too large, too solid or too small to be writing, nor dots that are far from any."""
+    letters = (marks.height >= _SMALLEST_LETTER) & (marks.area >= 2 * _SMALLEST_LETTER)
+    if not letters.any():
+        raise NoHandwriting(otherwise)
+    heights = marks.height[letters]
+    typical = np.quantile(heights, 0.5, weights=np.minimum(heights, 200), method="inverted_cdf")
+    solid = (marks.area > 0.7 * marks.width * marks.height) & (np.minimum(marks.width, marks.height) > 0.6 * typical)
+    dash = (marks.width > 2 * typical) & (marks.height < 0.15 * typical)
+    keep = (marks.height < 6 * typical) & (marks.width < 30 * typical) & (marks.area > (typical / 20) ** 2)
+    keep &= ~solid & ~dash
+    letters &= keep & (marks.height > 0.4 * typical)
+    if not letters.any():
+        raise NoHandwriting(otherwise)
+    if np.maximum(marks.width, marks.height)[letters].sum() < _LEAST_WRITING * max(typical, _SMUDGE):
+        raise NoHandwriting("too_little_ink" if otherwise == "blank_page" and typical > _SMUDGE else otherwise)
+    low, high = marks.box[:2, letters].min(1) - typical, marks.box[2:, letters].max(1) + typical
+    return marks[keep & np.all((low < marks.box[2:].T) & (high > marks.box[:2].T), axis=1)]

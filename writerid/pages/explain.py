@@ -18,7 +18,7 @@ _INK, _LOST, _KEPT, _FRAME = (20, 20, 20), (222, 222, 222), (0, 70, 170), (240, 
 
 def explain(scan: bytes, out: Path) -> None:
     """Write a PNG of the first page that has handwriting. Raises `UnusableSample` or `BadInput`."""
-    panels = _panels(next(cleaned_pages(scan)))
+    panels = _panels(next(cleaned_pages(scan)).actual())
     width, height = panels[0][1].width + 12, panels[0][1].height + _CAPTION
     picture = Image.new("RGB", (3 * width + 12, 3 * height + 12), _FRAME)
     canvas, font = ImageDraw.Draw(picture), ImageFont.load_default(min(22, width // 24))

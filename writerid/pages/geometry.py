@@ -5,11 +5,14 @@ import numpy as np
 from writerid.pages.marks import Marks
 
 MAX_SKEW_DEGREES = 15
+_SHORTEST_LINE = 10  # times the size; a word or two shows no direction
 _SAMPLE = 12_000  # pixels
 
 
 def skew(marks: Marks) -> float:
     """The angle in radians at which the ink falls into the sharpest lines."""
+    if np.ptp(marks.x) < _SHORTEST_LINE * size(marks):
+        return 0.0
     step = len(marks.x) // _SAMPLE + 1
     x, y = marks.x[::step] - marks.x[::step].mean(), marks.y[::step]
     pitch = np.float32(max(np.ptp(x) / 500, 1))

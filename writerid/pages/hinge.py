@@ -6,7 +6,7 @@ from writerid.pages.compiled import compiled
 from writerid.pages.outline import Outline
 from writerid.pages.page import BLOCKS
 
-LEGS = (2, 4, 7, 11, 17, 26)  # contour points
+LEGS = (4, 7, 11, 17, 26, 38)  # contour points
 BINS = 16
 
 

@@ -2,52 +2,69 @@
 
 import hashlib
 from collections.abc import Sequence
-from pathlib import Path
 
 import numpy as np
 
 from writerid.gallery.roster import Roster
-from writerid.messages import Candidate, PageMethodName, Strictness
+from writerid.messages import PageMethodName, Strictness
 from writerid.method import Amount, Objection, Policy, Verdict
+from writerid.pages import decide, evidence, templates
 from writerid.pages.clean import NoHandwriting, cleaned_pages
-from writerid.pages.hinge import hinge_counts
-from writerid.pages.outline import Outline
-from writerid.records import Arrays, unpack
+from writerid.pages.model import SHIPPED, PageModel
+from writerid.records import Arrays
 
-SHIPPED = Path(__file__).with_name("prior.model")
+__all__ = ["SHIPPED", "PageMethod", "load"]
+
+_PARAGRAPH = 100_000  # in units of a sample's `contour`: about four lines, the -dev sets' shorter enrolments
+# Nats. A refusal must be surer than a verdict, and a hand does change between pages.
+_DISAGREES, _MATCHES_OTHER = -6.0, 8.0
 
 
 def load(model: bytes) -> "PageMethod":
-    return PageMethod(hashlib.sha256(model).hexdigest()[:12], unpack(model, dict[str, float], "page model"))
+    return PageMethod(f"page-{hashlib.sha256(model).hexdigest()[:10]}", PageModel.read(model))
 
 
 class PageMethod:
-    """A `Method` whose samples are the bytes of scans."""
+    """A `Method` whose samples are the bytes of scans; a file of several pages is one sample."""
 
     trained_writers: tuple[str, ...] = ()
 
-    def __init__(self, id: str, settings: dict[str, float]) -> None:
-        self.id, self._settings = id, settings
+    def __init__(self, id: str, model: PageModel) -> None:
+        self.id, self.model = id, model
 
     def describe(self, sample: bytes) -> Arrays:
-        return {"hinge": np.sum([hinge_counts(Outline.of(page)).sum(0) for page in cleaned_pages(sample)], axis=0)}
+        return templates.describe(self.model, cleaned_pages(sample))
 
     def learn(self, writers: Sequence[Sequence[Arrays]]) -> Arrays:
-        return {}
+        return templates.learn(writers)
 
     def template(self, learnt: Arrays, samples: Sequence[Arrays]) -> Arrays:
-        counts = np.sum([sample["hinge"] for sample in samples], axis=0)
-        return {"hinge": np.sqrt(counts / counts.sum())}
+        return templates.template(self.model, learnt, samples)
 
     def review(self, roster: Roster, writer: str, own: Sequence[Arrays], sample: Arrays) -> Objection | None:
-        return None
+        """By the contours alone, so that a page in another pen is welcome."""
+
+        def ratios(among: Roster) -> np.ndarray:
+            return evidence.calibrated(evidence.contour_likeness(among, sample), "fusion", bool(among.learnt))
+
+        agreement = 0.0
+        if own:
+            alone = Roster()
+            alone.put(0, writer, templates.contour_template({}, own))
+            agreement = ratios(alone)[0]
+        if len(roster):
+            others = np.where(np.array(roster.names) == writer, -np.inf, ratios(roster))
+            if others.max() - np.log(len(roster)) > _MATCHES_OTHER + max(agreement, 0):
+                return Objection("matches_other", roster.names[others.argmax()])
+        return Objection("disagrees") if agreement < _DISAGREES else None
 
     def amount(self, samples: Sequence[Arrays]) -> Amount:
-        return Amount(len(samples), 1, "pages")
+        """A page that holds less than a paragraph counts as that fraction of one."""
+        return Amount(round(sum(min(1.0, float(sample["contour"]) / _PARAGRAPH) for sample in samples), 2), 1, "pages")
 
     def scores(self, roster: Roster, features: Arrays, method: PageMethodName = "fusion") -> np.ndarray:
-        distance = np.linalg.norm(roster["hinge"] - self.template({}, [features])["hinge"], axis=1)
-        return -20 * np.log((distance + 1e-3) / self._settings["distance"])
+        """Each writer's log-likelihood ratio against a stranger, shape (writers,)."""
+        return evidence.ratios(self.model, roster, features, method) if len(roster) else np.zeros(0)
 
     def judge(
         self,
@@ -59,6 +76,7 @@ class PageMethod:
         claim: str | None = None,
         strictness: Strictness = "standard",
     ) -> Verdict:
+        """Identify the writer, or verify a claim that is in the roster. Raises `BadInput`."""
         try:
             features = self.describe(scan)
         except NoHandwriting as lack:
@@ -75,16 +93,10 @@ class PageMethod:
         claim: str | None = None,
         strictness: Strictness = "standard",
     ) -> Verdict:
+        """`judge` for a scan that has been described."""
         if not len(roster):
             return Verdict(status="undecided", reason="empty_gallery")
-        scores = self.scores(roster, features, method).astype(float)
-        posterior = np.exp(scores - np.logaddexp.reduce(scores))
-        row = int(scores.argmax()) if claim is None else roster.row_of_name[claim]
-        top = [Candidate(roster.names[i], float(posterior[i])) for i in np.argsort(-scores)[:5]]
-        verdict = Verdict(status="identified" if claim is None else "verified", candidates=top)
-        verdict.score, verdict.confidence = float(scores[row]), float(1 / (1 + np.exp(-abs(scores[row]))))
-        if verdict.score > 0:
-            verdict.writer = roster.names[row]
-        else:
-            verdict.status, verdict.reason = ("unknown", "no_match") if claim is None else ("rejected", "mismatch")
-        return verdict
+        ratios = self.scores(roster, features, method)
+        if claim is None:
+            return decide.identify(ratios, roster.names, policy)
+        return decide.verify(ratios, roster.names, roster.row_of_name[claim], strictness)

@@ -1,4 +1,4 @@
-"""Handwriting brought to one size, level and alone on its paper: what every feature is taken from."""
+"""Handwriting redrawn alone on clean paper: what every feature is taken from."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -15,7 +15,7 @@ _PHASES = 16  # positions within a pixel at which the blur is tabulated
 
 @dataclass(frozen=True, eq=False)
 class Page:
-    """`shade` is the share of each pixel that ink covers, and `block` the block that it belongs to."""
+    """`shade` rises smoothly from paper to ink, and `block` names the block of each pixel at the ink."""
 
     shade: np.ndarray
     block: np.ndarray

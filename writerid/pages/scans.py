@@ -6,7 +6,7 @@ import threading
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import closing
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from PIL import Image, ImageOps
@@ -17,12 +17,20 @@ from writerid.pages.formats import MAX_PAGE_PIXELS, MAX_PAGES, MAX_SCAN_BYTES, M
 WORKING_PIXELS = 14_000_000  # a larger sheet is reduced: A4 at 600 dpi becomes A4 at 300 dpi
 _MAX_SIDE = 30_000
 _PDF_DPI = 300  # for a page that holds no picture
+_JUST_UNDER = 1 - 1e-6  # the size is rounded up, and one pixel more would blur the picture
 _NEW_SUBFILE_TYPE = 254
 _pdfium_lock = threading.Lock()  # PDFium is not thread-safe
 
 
-def read_sheets(scan: bytes) -> Iterator[Image.Image]:
-    """Each page in mode L, or in mode 1 if it is bilevel. Raises `BadInput`, and nothing else."""
+class Sheet(NamedTuple):
+    """A page in mode L, or in mode 1 if it is bilevel. `dpi` is None unless the file states a scanner's."""
+
+    image: Image.Image
+    dpi: float | None
+
+
+def read_sheets(scan: bytes) -> Iterator[Sheet]:
+    """Each page in turn. Raises `BadInput`, and nothing else."""
     if len(scan) > MAX_SCAN_BYTES:
         raise BadInput(f"the scan has {len(scan):,} bytes; the limit is {MAX_SCAN_BYTES:,}")
     if not is_scan(scan):
@@ -60,15 +68,16 @@ def _check_sizes(sizes: Sequence[tuple[int, int]]) -> None:
         raise BadInput(f"the scan's pages together have more than the limit of {MAX_SCAN_PIXELS:,} pixels")
 
 
-def _image_sheets(scan: bytes) -> Iterator[Image.Image]:
+def _image_sheets(scan: bytes) -> Iterator[Sheet]:
     image = Image.open(io.BytesIO(scan), formats=["PNG", "JPEG", "TIFF", "WEBP", "BMP"])
     sizes = _tiff_pages(image) if image.format == "TIFF" else {0: image.size}
     _check_sizes(list(sizes.values()))
     for frame in sizes:
         image.seek(frame)
+        width = image.width
         if (factor := _reduction(image)) > 1 or image.mode == "RGB":  # JPEG can skip the colour and the detail
             image.draft("L", (image.width // factor, image.height // factor))
-        yield _upright_grey(image)
+        yield _upright_grey(image, width / image.width)
 
 
 def _tiff_pages(image: Any) -> dict[int, tuple[int, int]]:
@@ -89,7 +98,7 @@ def _reduction(image: Image.Image) -> int:
     return math.ceil(math.sqrt(image.width * image.height / WORKING_PIXELS))
 
 
-def _upright_grey(image: Image.Image) -> Image.Image:
+def _upright_grey(image: Image.Image, drafted: float) -> Sheet:
     sheet = _grey(image)
     if (factor := _reduction(sheet)) > 1:
         sheet = sheet.convert("L").reduce(factor)
@@ -100,7 +109,12 @@ def _upright_grey(image: Image.Image) -> Image.Image:
         sheet = sheet.convert("L").resize(size, Image.Resampling.BICUBIC)
     sheet.info = image.info  # where the orientation is; Pillow has already applied a TIFF's
     ImageOps.exif_transpose(sheet, in_place=True)
-    return sheet
+    return Sheet(sheet, _believed(max(across, down), factor * drafted))
+
+
+def _believed(dpi: float, reduced: float = 1) -> float | None:
+    """Cameras and editors write 72 or 96 whatever the truth."""
+    return dpi / reduced if 99 <= dpi <= 2500 else None
 
 
 def _grey(image: Image.Image) -> Image.Image:
@@ -117,7 +131,7 @@ def _grey(image: Image.Image) -> Image.Image:
     return image if image.mode in ("1", "L") else image.convert("L")
 
 
-def _pdf_sheets(scan: bytes) -> Iterator[Image.Image]:
+def _pdf_sheets(scan: bytes) -> Iterator[Sheet]:
     import pypdfium2
 
     # Opened afresh for each page, so that the lock is never held across a yield.
@@ -126,10 +140,13 @@ def _pdf_sheets(scan: bytes) -> Iterator[Image.Image]:
         plans = [_plan(page) for page in document]
     _check_sizes([size for _, sizes in plans for size in sizes])
     for index, (scale, _) in enumerate(plans):
-        with _pdfium_lock, closing(pypdfium2.PdfDocument(scan)) as document:
-            with closing(document[index].render(scale=scale, grayscale=True)) as bitmap:
-                sheet = bitmap.to_pil().convert("L")
-        yield sheet
+        with (
+            _pdfium_lock,
+            closing(pypdfium2.PdfDocument(scan)) as document,
+            closing(document[index].render(scale=scale * _JUST_UNDER, grayscale=True)) as bitmap,
+        ):
+            image = bitmap.to_pil().convert("L")
+        yield Sheet(image, _believed(72 * scale))
 
 
 def _plan(page: Any) -> tuple[float, list[tuple[int, int]]]:

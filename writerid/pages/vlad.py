@@ -6,15 +6,15 @@ from writerid.pages.compiled import compiled
 from writerid.pages.outline import Outline
 from writerid.pages.page import BLOCKS
 
-CELL = 6.0  # pixels; a descriptor is 4 x 4 cells of 8 directions
+CELL = 8.0  # pixels; a descriptor is 4 x 4 cells of 8 directions
 _DIRECTIONS = 8
 _SPACING = 4  # contour points between descriptors
 _MOST = 12_000  # descriptors a page
 
 
-def descriptors(outline: Outline, cell: float = CELL) -> tuple[np.ndarray, np.ndarray]:
+def descriptors(outline: Outline) -> tuple[np.ndarray, np.ndarray]:
     """Square-rooted histograms of contour direction, shape (points, 128), and the block of each."""
-    pitch = np.float32(cell / 2)
+    pitch = np.float32(CELL / 2)
     x, y = outline.x / pitch + 5, outline.y / pitch + 5
     grid = np.zeros((int(y.max()) + 7, int(x.max()) + 7, _DIRECTIONS), np.float32)
     _spread(x, y, outline.ahead(outline.heading(2), -1) * np.float32(_DIRECTIONS), grid)
