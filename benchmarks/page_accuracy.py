@@ -48,7 +48,7 @@ def changed(corpus, change, zoom):
     for writer, scan in scans:
         image, file = Image.open(io.BytesIO(scan)), io.BytesIO()
         dpi = float(image.info.get("dpi", (0, 0))[0]) * zoom
-        change(image.convert("L")).save(file, "TIFF", **({"dpi": (dpi, dpi)} if dpi else {}))
+        change(image.convert("L")).save(file, "TIFF", compression="raw", **({"dpi": (dpi, dpi)} if dpi else {}))
         try:
             probes += described([(writer, file.getvalue())])
         except NoHandwriting:
@@ -94,6 +94,15 @@ def refused(corpus, roster):
     )
 
 
+def taken(corpus, rosters):
+    """Per cent of pages offered under a new name that are refused: of enrolled writers, and of new ones."""
+    found = {True: [], False: []}
+    for roster in rosters:
+        for own, probe in corpus.probes:
+            found[own in roster.names].append(bool(METHOD.review(roster, "new", [], probe)))
+    return f"{100 * np.mean(found[True]):.1f}, {100 * np.mean(found[False]):.2f}"
+
+
 def main(data):
     corpora = [Corpus(data / name) for name in CORPORA]
     whole = [(corpus, gallery(corpus.enrolled)) for corpus in corpora]
@@ -116,6 +125,7 @@ def main(data):
     trials = [in_galleries([roster], short) for (_, roster), short in zip(unlearnt, lines, strict=True)]
     row("a line, 1", [named(in_groups(own, 1)) for own in trials])
     row("further pages refused at enrolment", [refused(corpus, roster) for corpus, roster in whole])
+    row("under a new name, refused", [taken(corpus, own) for corpus, own in halves])
     for many, few in combinations(corpora, 2):
         mixed = gallery(many.enrolled | dict(list(few.enrolled.items())[:5]))
         row(f"5 of {few.folder.name} among {many.folder.name}", [named(in_galleries([mixed], few.probes))])

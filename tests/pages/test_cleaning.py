@@ -48,6 +48,11 @@ def test_cleaning_leaves_the_handwriting_and_nothing_else(spoil):
     assert ink_of(spoil(written(1))) == pytest.approx(ink_of(written(1)), rel=0.1)
 
 
+def test_pencil_is_found_under_black_print():
+    pencil = written(1).point(lambda grey: 170 + grey // 3)
+    assert ink_of(stacked(printed(), printed(), pencil)) == pytest.approx(ink_of(written(1)), rel=0.2)
+
+
 @pytest.mark.parametrize("degrees", [-7, 3])
 def test_skew_is_measured(degrees):
     def skew(image):

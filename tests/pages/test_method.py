@@ -2,9 +2,10 @@ from functools import cache
 
 import numpy as np
 import pytest
-from PIL import Image, ImageFilter
+from PIL import Image
+from scipy.ndimage import minimum_filter
 
-from tests.pages.drawing import printed, saved, stacked, written
+from tests.pages.drawing import bilevel, printed, saved, stacked, written
 from writerid.errors import BadInput, UnusableSample
 from writerid.gallery.roster import Roster
 from writerid.ink.synthetic import SyntheticWriter
@@ -12,6 +13,7 @@ from writerid.method import Objection, Policy
 from writerid.pages import decide
 from writerid.pages.method import SHIPPED, load
 from writerid.pages.prior import learn_prior
+from writerid.pages.render import draw
 from writerid.pages.templates import FEWEST_TO_LEARN
 from writerid.records import pack
 
@@ -69,10 +71,11 @@ def test_a_writer_added_later_is_identified_under_the_same_snapshot():
         lambda page: saved(page.reduce(2), "JPEG"),
         lambda page: saved(page.resize((page.width * 2, page.height * 2)), "PDF", resolution=600),
         lambda page: saved(page.rotate(3, Image.Resampling.BICUBIC, expand=True, fillcolor=255)),
-        lambda page: saved(page.filter(ImageFilter.MinFilter(3))),
+        lambda page: saved(Image.fromarray(minimum_filter(np.asarray(page), 2))),
+        lambda page: saved(bilevel(draw(SyntheticWriter(2).write(60, seed=1), pen=2, height=135))),
         lambda page: saved(stacked(printed(), page)),
     ],
-    ids=["200 dpi", "150 dpi unstated", "600 dpi pdf", "skewed", "thicker", "under print"],
+    ids=["200 dpi", "150 dpi unstated", "600 dpi pdf", "skewed", "thicker", "large and fine", "under print"],
 )
 def test_another_scanner_or_pen_changes_no_decision(change):
     assert METHOD.judge(gallery(5), Policy(), change(written(2, 1))).writer == "w2"

@@ -28,27 +28,36 @@ def binarise(sheet: Image.Image) -> np.ndarray:
     weights = counts.astype(np.float64)
     weights[:_MIN_CONTRAST] *= min(1, 10 * marked / max(paper, 1))
     weights[0] += 1
-    return darkness > max(threshold_otsu(hist=(weights, np.arange(256))), _MIN_CONTRAST)
+    otsu = threshold_otsu(hist=(weights, np.arange(256)))
+    # Pencil beside black print would fall below one threshold for both, so it yields where all is faint.
+    local = np.clip(_darkest_nearby(darkness) // 2, 0.55 * otsu, otsu).clip(_MIN_CONTRAST)
+    return darkness > _to_pixels(local, darkness.shape)
 
 
 def _darkness(sheet: Image.Image) -> np.ndarray:
     """How much of the paper's light each pixel takes away, 0 to 255; zero off the paper."""
     from scipy import ndimage
 
-    cells = np.asarray(sheet.reduce(_CELL))
+    grey, cells = np.asarray(sheet), np.asarray(sheet.reduce(_CELL))
     light = ndimage.grey_closing(cells, size=max(9, max(cells.shape) // 40 | 1))
     off_paper = ndimage.maximum_filter(light < 0.25 * np.percentile(light, 95), 5)
-    light = np.where(off_paper, 0, light).astype(np.uint8)
-    spread = Image.fromarray(light).resize(
-        sheet.size, Image.Resampling.NEAREST, (0, 0, sheet.width / _CELL, sheet.height / _CELL)
-    )
-    return _divide(np.asarray(sheet), np.asarray(spread))
-
-
-def _divide(grey: np.ndarray, light: np.ndarray) -> np.ndarray:
+    light = _to_pixels(np.where(off_paper, 0, light), grey.shape)
     darkness = np.empty_like(grey)
     for top in range(0, len(grey), 64):  # in strips that stay in the cache
         rows = slice(top, top + 64)
         lost = np.maximum(light[rows], grey[rows]) - grey[rows]
         darkness[rows] = lost * (np.float32(255) / np.maximum(light[rows], 1))
     return darkness
+
+
+def _darkest_nearby(darkness: np.ndarray) -> np.ndarray:
+    """For each cell, within two cells of it."""
+    from scipy import ndimage
+
+    padded = np.pad(darkness, [(0, -side % _CELL) for side in darkness.shape])
+    rows = padded.reshape(-1, _CELL, padded.shape[1]).max(1)
+    return ndimage.maximum_filter(np.max([rows[:, column::_CELL] for column in range(_CELL)], axis=0), 5)
+
+
+def _to_pixels(cells: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+    return cells.astype(np.uint8).repeat(_CELL, 1).repeat(_CELL, 0)[: shape[0], : shape[1]]

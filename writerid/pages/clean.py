@@ -25,7 +25,7 @@ _ALL_PRINT = 0.95  # of the ink; the rest is then stray print too
 _DENSEST = 0.45
 _MOST_MARKS = 20_000
 _LEAST_SIZE = 10  # pixels
-_LARGEST = 15_000  # squares of the writing's size; A4 filled with a small hand has 10,000
+_LARGEST, _MOST_INK = 15_000, 2_000  # squares of the writing's size; A4 filled in a small hand has 10,000 and 1,000
 
 Lack = Literal["blank_page", "print_only", "not_handwriting", "too_little_ink"]
 _EXPLANATIONS: dict[Lack, str] = {
@@ -67,7 +67,7 @@ def clean(sheet: Sheet) -> Writing:
     if small and not is_bilevel(image):  # the greys hold detail that a threshold at this size would lose
         marks, dpi = _handwriting(image.resize((2 * image.width, 2 * image.height), Image.Resampling.BICUBIC)), 2 * dpi
     size = geometry.size(marks)
-    if size < _LEAST_SIZE or np.ptp(marks.x) * np.ptp(marks.y) > _LARGEST * size**2:
+    if size < _LEAST_SIZE or marks.extent > _LARGEST * size**2 or len(marks.x) > _MOST_INK * size**2:
         raise NoHandwriting("not_handwriting")
     return Writing(marks, dpi)
 
@@ -82,7 +82,7 @@ def _handwriting(sheet: Image.Image) -> Marks:
     marks = marks[marks.area >= _SPECK]
     if len(marks) > _MOST_MARKS:
         raise NoHandwriting("not_handwriting")
-    marks = _writing(marks, "blank_page")
+    marks = _writing(marks[~_is_edge(marks, sheet)], "blank_page")
     marks = marks.turned(geometry.skew(marks))
     printed = is_print(marks)
     if not printed.any():
@@ -93,6 +93,14 @@ def _handwriting(sheet: Image.Image) -> Marks:
     return marks.turned(geometry.skew(marks))
 
 
+def _is_edge(marks: Marks, sheet: Image.Image) -> np.ndarray:
+    """The slivers of shadow along the edge of a scanner's glass."""
+    left, top, right, bottom = marks.box
+    band = max(sheet.size) / 120
+    at_side, at_end = (right < band) | (left > sheet.width - band), (bottom < band) | (top > sheet.height - band)
+    return at_side & (marks.height > 2 * marks.width) | at_end & (marks.width > 8 * marks.height)
+
+
 def _writing(marks: Marks, otherwise: Lack) -> Marks:
     """Without what is too large, too solid or too small to be writing, nor dots that are far from any."""
     letters = (marks.height >= _SMALLEST_LETTER) & (marks.area >= 2 * _SMALLEST_LETTER)
@@ -101,7 +109,7 @@ def _writing(marks: Marks, otherwise: Lack) -> Marks:
     heights = marks.height[letters]
     typical = np.quantile(heights, 0.5, weights=np.minimum(heights, 200), method="inverted_cdf")
     solid = (marks.area > 0.7 * marks.width * marks.height) & (np.minimum(marks.width, marks.height) > 0.6 * typical)
-    dash = (marks.width > 2 * typical) & (marks.height < 0.15 * typical)
+    dash = (marks.width > 2 * typical) & (marks.height < 0.15 * typical) | (marks.height > 15 * marks.width + typical)
     keep = (marks.height < 6 * typical) & (marks.width < 30 * typical) & (marks.area > (typical / 20) ** 2)
     keep &= ~solid & ~dash
     letters &= keep & (marks.height > 0.4 * typical)
@@ -109,5 +117,13 @@ def _writing(marks: Marks, otherwise: Lack) -> Marks:
         raise NoHandwriting(otherwise)
     if np.maximum(marks.width, marks.height)[letters].sum() < _LEAST_WRITING * max(typical, _SMUDGE):
         raise NoHandwriting("too_little_ink" if otherwise == "blank_page" and typical > _SMUDGE else otherwise)
-    low, high = marks.box[:2, letters].min(1) - typical, marks.box[2:, letters].max(1) + typical
-    return marks[keep & np.all((low < marks.box[2:].T) & (high > marks.box[:2].T), axis=1)]
+    return marks[keep & (letters | _is_near(marks, letters, 0.75 * typical))]
+
+
+def _is_near(marks: Marks, letters: np.ndarray, reach: float) -> np.ndarray:
+    """Whether each mark's first pixel is in or beside a cell, `reach` wide, that a letter's ink is in."""
+    row, column = (((axis - axis.min()) / np.float32(reach)).astype(np.intp) + 1 for axis in (marks.y, marks.x))
+    inked = np.zeros((row.max() + 2, column.max() + 2), bool)
+    inked.ravel()[(row * inked.shape[1] + column)[np.repeat(letters, marks.area)]] = True
+    row, column = row[marks.first], column[marks.first]
+    return np.any([inked[row + down, column + across] for down in (-1, 0, 1) for across in (-1, 0, 1)], axis=0)

@@ -56,9 +56,10 @@ class Marks:
     def height(self) -> np.ndarray:
         return self.box[3] - self.box[1] + 1
 
-    def mean(self, values: np.ndarray) -> np.ndarray:
-        """Each mark's mean of a value that every pixel has."""
-        return np.add.reduceat(values, self.first, dtype=np.float64) / self.area
+    @property
+    def extent(self) -> float:
+        """The area of the box around them all."""
+        return float(np.prod(self.box[2:].max(1) - self.box[:2].min(1)))
 
     def turned(self, radians: float) -> "Marks":
         """Rotated so that a line at this angle, downwards to the right, becomes level."""

@@ -17,7 +17,7 @@ __all__ = ["SHIPPED", "PageMethod", "load"]
 
 _PARAGRAPH = 100_000  # in units of a sample's `contour`: about four lines, the -dev sets' shorter enrolments
 # Nats. A refusal must be surer than a verdict, and a hand does change between pages.
-_DISAGREES, _MATCHES_OTHER = -6.0, 8.0
+_DISAGREES, _MATCHES_OTHER = -6.0, 5.0
 
 
 def load(model: bytes) -> "PageMethod":
@@ -54,7 +54,7 @@ class PageMethod:
             agreement = ratios(alone)[0]
         if len(roster):
             others = np.where(np.array(roster.names) == writer, -np.inf, ratios(roster))
-            if others.max() - np.log(len(roster)) > _MATCHES_OTHER + max(agreement, 0):
+            if others.max() - np.log(len(roster)) > _MATCHES_OTHER + max(agreement, _DISAGREES / 2):
                 return Objection("matches_other", roster.names[others.argmax()])
         return Objection("disagrees") if agreement < _DISAGREES else None
 

@@ -31,13 +31,14 @@ class Page:
         x, y = ((axis - axis.min()) * np.float32(scale) + np.float32(MARGIN) for axis in (marks.x, marks.y))
         shape = int(y.max()) + MARGIN, int(x.max()) + MARGIN
         sigma = max(0.6, 0.6 * scale)
-        reach = int(np.ceil(2.5 * sigma + 0.4))
+        reach = min(int(np.ceil(2.5 * sigma + 0.4)), MARGIN // 2)
         offsets = np.arange(1 - reach, reach + 1) - (np.arange(_PHASES)[:, None] + 0.5) / _PHASES
         blur = np.exp(-0.5 * (offsets / sigma) ** 2)
         blur *= scale / blur.sum(1, keepdims=True)
-        page = cls(np.zeros(shape, np.float32), np.zeros(shape, np.uint8))
-        _stamp(x, y, np.repeat(_blocks(marks), marks.area), blur.astype(np.float32), page.shade, page.block)
-        return page
+        shade, block = np.zeros(shape, np.float32), np.zeros(shape, np.uint8)
+        _stamp(x, y, np.repeat(_blocks(marks), marks.area), blur.astype(np.float32), shade, block)
+        typical = float(np.vdot(shade, shade)) / (len(x) * scale**2)
+        return cls(shade, block, min(0.5, 0.75 * typical))  # a hairline never fills half a pixel
 
 
 def _blocks(marks: Marks) -> np.ndarray:

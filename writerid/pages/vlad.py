@@ -16,12 +16,12 @@ def descriptors(outline: Outline) -> tuple[np.ndarray, np.ndarray]:
     """Square-rooted histograms of contour direction, shape (points, 128), and the block of each."""
     pitch = np.float32(CELL / 2)
     x, y = outline.x / pitch + 5, outline.y / pitch + 5
-    grid = np.zeros((int(y.max()) + 7, int(x.max()) + 7, _DIRECTIONS), np.float32)
+    grid = np.zeros((int(y.max(initial=0)) + 7, int(x.max(initial=0)) + 7, _DIRECTIONS), np.float32)
     _spread(x, y, outline.ahead(outline.heading(2), -1) * np.float32(_DIRECTIONS), grid)
     picked = np.arange(0, len(outline), max(_SPACING, len(outline) // _MOST + 1))
     found = np.empty((len(picked), 4, 4, _DIRECTIONS), np.float32)
     _sample(x[picked], y[picked], grid, found)
-    found = found.reshape(len(picked), -1)
+    found = found.reshape(len(picked), 16 * _DIRECTIONS)
     found /= found.sum(1, keepdims=True) + np.float32(1e-6)
     return np.sqrt(found, out=found), outline.block[picked]
 

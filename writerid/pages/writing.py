@@ -12,6 +12,7 @@ from writerid.pages.page import Page
 
 DPI = 300.0  # the paper's
 _USUAL_SIZE, _PLAUSIBLE_SIZES = 45.0, (16, 130)  # pixels at that resolution
+_LARGEST = 18_000_000  # pixels; A3
 _STANDARD_SIZE, _STANDARD_PEN = 36.0, 4.2  # pixels
 _MOST_GROWTH = 2.0  # pixels on each side of a stroke
 
@@ -26,7 +27,8 @@ class Writing:
     def actual(self) -> Page:
         """As written, at 300 dpi; or at a usual size if the resolution cannot be right."""
         size, scale = geometry.size(self.marks), DPI / self.dpi
-        plausible = _PLAUSIBLE_SIZES[0] < size * scale < _PLAUSIBLE_SIZES[1] and scale < 3.1
+        plausible = _PLAUSIBLE_SIZES[0] < size * scale < _PLAUSIBLE_SIZES[1]
+        plausible &= self.marks.extent * scale**2 < _LARGEST
         return Page.drawn(self.marks, scale if plausible else _USUAL_SIZE / size)
 
     def standard(self) -> Page:
