@@ -3,11 +3,19 @@
 import re
 import ssl
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 import typer
 
-from writerid.commands.options import ConfidenceOption, KafkaOption, NamespaceOption, StoreOption, StrangerRateOption
+from writerid.commands.options import (
+    ConfidenceOption,
+    KafkaOption,
+    LogLevelOption,
+    MetricsHostOption,
+    NamespaceOption,
+    StoreOption,
+    StrangerRateOption,
+)
 from writerid.errors import BadInput
 
 
@@ -31,10 +39,8 @@ def serve(
         int | None,
         typer.Option(envvar="WRITERID_METRICS_PORT", min=0, max=65535, help="Also serve /metrics here, with no key."),
     ] = None,
-    metrics_host: Annotated[str, typer.Option(envvar="WRITERID_METRICS_HOST")] = "127.0.0.1",
-    log_level: Annotated[
-        Literal["debug", "info", "warning", "error"], typer.Option(envvar="WRITERID_LOG_LEVEL")
-    ] = "info",
+    metrics_host: MetricsHostOption = "127.0.0.1",
+    log_level: LogLevelOption = "info",
     stranger_rate: StrangerRateOption = None,
     confidence: ConfidenceOption = None,
     kafka: KafkaOption = None,
@@ -42,8 +48,6 @@ def serve(
     namespace: NamespaceOption = None,
 ) -> None:
     """Serve the pad page and the HTTP and WebSocket API. Without Kafka, it runs the workers itself."""
-    from urllib.parse import urlsplit
-
     from writerid.settings import Settings
     from writerid_workers.gateway.limits import Limits
     from writerid_workers.gateway.server import Listening, run
@@ -54,8 +58,7 @@ def serve(
     )
     origins = [_origin(each) for given in origin or [] for each in given.replace(",", " ").split()]
     listening = Listening(host, port, origins, _tls(tls_certificate, tls_key), metrics_host, metrics_port)
-    secrets = [settings.kafka_password, settings.store_password, urlsplit(settings.store).password]
-    configure_logging("gateway", log_level, secrets)
+    configure_logging("gateway", log_level, settings.secrets)
     run(settings, listening, Limits(connections=max_connections), lambda welcome: print(welcome, flush=True))
 
 
