@@ -8,7 +8,7 @@ import sys
 import urllib.error
 import urllib.request
 import uuid
-from contextlib import closing
+from contextlib import closing, suppress
 from functools import cached_property
 
 import msgspec
@@ -51,7 +51,8 @@ class Worker:
     def wait_ready(self):
         def ready():
             assert self.process.poll() is None, self.log.read_text()
-            return self.get("/readyz")[0] == 200
+            with suppress(OSError):  # if it is dying, the next look shows why
+                return self.get("/readyz")[0] == 200
 
         wait_until(ready, "the worker to be ready", 90)
         return self

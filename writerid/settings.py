@@ -1,6 +1,7 @@
 """Settings, from flags or `WRITERID_*` variables. Each variable may instead name a file, as `WRITERID_*_FILE`."""
 
 import os
+import re
 import ssl
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -56,6 +57,11 @@ class Settings(Struct, frozen=True, kw_only=True):
     @property
     def policy(self) -> Policy:
         return Policy(self.stranger_rate, self.confidence)
+
+    @property
+    def secrets(self) -> list[str | None]:
+        """For logs to blank out."""
+        return [self.kafka_password, self.store_password, *re.findall(r"://[^:/]*:(.+)@", self.store)]
 
     def topic(self, name: Topic) -> str:
         """The topic's full name, which is also the name of the consumer group that works on it."""

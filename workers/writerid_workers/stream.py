@@ -63,41 +63,45 @@ class FetchConsumer(Consumer):
         rewind: dict[int, int] = {}
         while not (self.should_stop or fetcher.should_stop):
             began = time.monotonic()
-            batches = await self._thread.call_thread(self._poll, rewind) if self.flow_active else []
-            route = next(iter(self._get_active_partitions()), None)
-            if route is None:
-                await asyncio.sleep(POLL_MS / 1000)
-                continue
-            fetch = Fetch(route.topic, route.partition, 0, time.time(), 0, None, None, None, None, tp=route)
-            fetch.generation_id = self.app.consumer_generation_id
-            fetch.batches, fetch.receipt = batches, self.loop.create_future()
-            await self.callback(fetch)
-            # A rebalance may throw the event away. The runner then finds a gap, and asks for it again.
-            while not fetch.receipt.done() and fetch.generation_id == self.app.consumer_generation_id:
-                await asyncio.wait([fetch.receipt], timeout=POLL_MS / 1000)
-            rewind = fetch.receipt.result().rewind if fetch.receipt.done() else {}
+            batches = await self._thread.call_thread(self._poll, rewind)
+            receipt = await self._deliver(batches)
+            rewind = receipt.rewind if receipt else {batch.partition: batch.since for batch in batches}
             await asyncio.sleep(began + LINGER_SECONDS - time.monotonic())
+
+    async def _deliver(self, batches: list[Batch]) -> Receipt | None:
+        """None if a rebalance got in the way, which may have thrown the event away."""
+        route = next(iter(self._get_active_partitions()), None)
+        if route is None or self.app.rebalancing:
+            await asyncio.sleep(POLL_MS / 1000)
+            return None
+        fetch = Fetch(route.topic, route.partition, 0, time.time(), 0, None, None, None, None, tp=route)
+        fetch.generation_id = self.app.consumer_generation_id
+        fetch.batches, fetch.receipt = batches, self.loop.create_future()
+        rebalances = self.app.rebalancing_count
+        await self.callback(fetch)
+        while not fetch.receipt.done() and rebalances == self.app.rebalancing_count:
+            await asyncio.wait([fetch.receipt], timeout=POLL_MS / 1000)
+        return fetch.receipt.result() if fetch.receipt.done() else None
 
     async def _poll(self, rewind: dict[int, int]) -> list[Batch]:
         """Runs on the consumer's thread, where nothing else moves a position between two awaits."""
         kafka = self._kafka
-        assignment = kafka._subscription.subscription.assignment
-        if assignment is not self._assignment:
-            self._assignment, self._delivered, rewind = assignment, {}, {}
-        for tp in kafka.assignment():
-            if tp.partition in rewind:
-                kafka.seek(tp, rewind[tp.partition])
-        self._delivered.update(rewind)
+        if self._assignment is kafka._subscription.subscription.assignment:
+            for tp in kafka.assignment():
+                if tp.partition in rewind:
+                    kafka.seek(tp, rewind[tp.partition])
+            self._delivered.update(rewind)
         try:
             records = await kafka.getmany(timeout_ms=POLL_MS)
         except KafkaError as error:
             log.warning("cannot fetch", extra={"error": repr(error)})
             await asyncio.sleep(POLL_MS / 1000)
             return []
-        if assignment is None or assignment is not kafka._subscription.subscription.assignment:
-            return []  # what was dropped here shows as a gap
+        assignment = kafka._subscription.subscription.assignment
+        if assignment is not self._assignment:
+            self._assignment, self._delivered = assignment, {}
         batches = []
-        for tp in assignment.tps:
+        for tp in assignment.tps if assignment else ():
             state, messages = assignment.state_value(tp), records.get(tp, [])
             if state.has_valid_position and state.timestamp:
                 since = self._delivered.get(tp.partition, messages[0].offset if messages else state.position)

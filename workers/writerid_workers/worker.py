@@ -9,7 +9,6 @@ import threading
 from collections.abc import Collection, Sequence
 from contextlib import ExitStack
 from typing import NoReturn
-from urllib.parse import urlsplit
 
 import uvloop
 from threadpoolctl import threadpool_limits
@@ -40,8 +39,7 @@ def run_worker(
     profiles: Collection[str],
     log_level: str,
 ) -> NoReturn:
-    secrets = [settings.kafka_password, settings.store_password, urlsplit(settings.store).password]
-    configure_logging(work, log_level, secrets)
+    configure_logging(work, log_level, settings.secrets)
     health = Health(STALL_SECONDS[work])
     metrics = WorkerMetrics(work, health, profiles)
     with ExitStack() as stack:

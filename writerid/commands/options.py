@@ -41,6 +41,8 @@ MethodOption = Annotated[
 ]
 KindOption = Annotated[Literal["ink", "signature", "page"], typer.Option("--kind", help="Whose model.")]
 SignatureOption = Annotated[bool, typer.Option("--signature", help="The files are signatures.")]
+LogLevelOption = Annotated[Literal["debug", "info", "warning", "error"], typer.Option(envvar="WRITERID_LOG_LEVEL")]
+MetricsHostOption = Annotated[str, typer.Option(envvar="WRITERID_METRICS_HOST", help="Where metrics are served.")]
 WriterArgument = Annotated[str, typer.Argument(metavar="WRITER", show_default=False)]
 
 

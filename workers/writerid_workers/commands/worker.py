@@ -4,7 +4,15 @@ from typing import Annotated, Literal
 
 import typer
 
-from writerid.commands.options import ConfidenceOption, KafkaOption, NamespaceOption, StoreOption, StrangerRateOption
+from writerid.commands.options import (
+    ConfidenceOption,
+    KafkaOption,
+    LogLevelOption,
+    MetricsHostOption,
+    NamespaceOption,
+    StoreOption,
+    StrangerRateOption,
+)
 
 DEFAULT_PORTS = {"ink": 9464, "pages": 9465}
 
@@ -20,14 +28,12 @@ def worker(
             help="For /metrics, /healthz and /readyz. Default: 9464 for ink and 9465 for pages, or the next free one.",
         ),
     ] = None,
-    metrics_host: Annotated[str, typer.Option(envvar="WRITERID_METRICS_HOST")] = "127.0.0.1",
+    metrics_host: MetricsHostOption = "127.0.0.1",
     profiles: Annotated[
         str,
         typer.Option(envvar="WRITERID_PROFILES", help="The pad profiles that metrics may name, with commas between."),
     ] = "",
-    log_level: Annotated[
-        Literal["debug", "info", "warning", "error"], typer.Option(envvar="WRITERID_LOG_LEVEL")
-    ] = "info",
+    log_level: LogLevelOption = "info",
     stranger_rate: StrangerRateOption = None,
     confidence: ConfidenceOption = None,
     kafka: KafkaOption = None,
