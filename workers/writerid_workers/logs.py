@@ -75,5 +75,6 @@ def configure_logging(service: str, level: str = "info", secrets: Iterable[str |
     handler.addFilter(Throttle())
     logging.basicConfig(level=logging.WARNING, handlers=[handler], force=True)
     logging.captureWarnings(True)
+    logging.getLogger("kafka.net").setLevel(logging.ERROR)  # it warns of every slow task on a busy machine
     for package in "writerid", "writerid_workers":
         logging.getLogger(package).setLevel(level.upper())
