@@ -204,6 +204,7 @@ def plain_dtw(writers):
 
 
 def replays(writers):
+    RANDOM.bit_generator.state = np.random.default_rng(0).bit_generator.state  # the same copies, whatever ran before
     alarms = checks = 0
     for inks in writers.values():
         prints = [fingerprint(ink) for ink in inks["enrol"] + inks["probe"]]

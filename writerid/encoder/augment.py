@@ -7,10 +7,11 @@ chooses which runs share a script, a writer or a day.
 import torch
 from torch import Tensor
 
-STYLE_SIZE = 22
+SCRIPTS = 16
+STYLE_SIZE = 21
 # Standard deviations of the settings of `restyle`, in the order that it reads them.
-WRITER_SPREAD = (0.08, 0.16, 0.15, 0.18, 0.10, 0.30, 0.15, 0.12, 0.12, 0.0) + (0.07,) * 12
-DAY_SPREAD = (0.03, 0.04, 0.05, 0.13, 0.06, 0.25, 0.10, 0.06, 0.06, 0.0) + (0.015,) * 12
+WRITER_SPREAD = (0.08, 0.16, 0.15, 0.18, 0.10, 0.30, 0.15, 0.12, 0.12) + (0.07,) * 12
+DAY_SPREAD = (0.03, 0.04, 0.05, 0.13, 0.06, 0.25, 0.10, 0.06, 0.06) + (0.015,) * 12
 SOURCE_RATIO = 2  # a run must be this many times as long as the window made from it, for the fastest tempo
 PAD_SIZE = 5
 
@@ -26,7 +27,7 @@ def rescript(steps: Tensor, script: Tensor) -> Tensor:
 
 def restyle(steps: Tensor, style: Tensor) -> tuple[Tensor, Tensor]:
     """Change slant, proportions, roundness and rhythm. Gives the steps and how long each now lasts (runs, length)."""
-    turn, shear, aspect, tempo, evenness, wait, reach, drift_x, drift_y, _ = style[:, :10, None].unbind(1)
+    turn, shear, aspect, tempo, evenness, wait, reach, drift_x, drift_y = style[:, :9, None].unbind(1)
     dx, dy, air = steps.unbind(2)
     lift = air > 0
     speed = torch.hypot(dx, dy)
@@ -34,7 +35,7 @@ def restyle(steps: Tensor, style: Tensor) -> tuple[Tensor, Tensor]:
 
     angle = torch.atan2(dy, dx)
     harmonics = torch.stack([angle.cos(), angle.sin(), (2 * angle).cos(), (2 * angle).sin()], 1)
-    bend, stretch, linger = (style[:, 10:].view(-1, 3, 4) @ harmonics).unbind(1)
+    bend, stretch, linger = (style[:, 9:].reshape(-1, 3, 4) @ harmonics).unbind(1)
     angle = angle + turn + bend
     size = speed * torch.where(lift, reach, stretch).exp()
     dy = size * angle.sin() * aspect.exp()

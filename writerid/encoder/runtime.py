@@ -5,6 +5,8 @@ import onnxruntime
 
 from writerid.errors import BadInput
 
+BLOCK = 48  # windows whose activations stay in the processor's cache
+
 
 class Runtime:
     """An ONNX graph with one input and one output, each with one row a window."""
@@ -12,6 +14,7 @@ class Runtime:
     def __init__(self, graph: bytes) -> None:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = options.inter_op_num_threads = 1
+        options.enable_mem_pattern = False  # it would plan anew for every size of batch
         options.log_severity_level = 3
         try:
             self._session = onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
@@ -20,4 +23,5 @@ class Runtime:
         self._input = self._session.get_inputs()[0].name
 
     def __call__(self, windows: np.ndarray) -> np.ndarray:
-        return self._session.run(None, {self._input: windows})[0]
+        blocks = np.array_split(windows, -(-len(windows) // BLOCK) or 1)
+        return np.concatenate([self._session.run(None, {self._input: block})[0] for block in blocks])

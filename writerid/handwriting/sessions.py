@@ -5,6 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from writerid.handwriting.track import Feed
+
+SLAB_POINTS = 150_000
+
 
 @dataclass(frozen=True)
 class Scored:
@@ -53,3 +57,23 @@ def pack_records(records: np.ndarray) -> list[bytes]:
     """The bytes of each row."""
     rows = records.reshape(len(records), -1)
     return rows.view(f"V{rows[0].nbytes}")[:, 0].tolist()
+
+
+def slabs(feeds: Sequence[Feed]) -> Iterator[tuple[Sequence[int], Sequence[Feed]]]:
+    """The batch in parts that bound the memory in use, each with its feeds' indices. A long feed spans several."""
+    if sum([len(chunk.x) for feed in feeds for chunk in feed.chunks]) <= SLAB_POINTS:
+        yield range(len(feeds)), feeds
+        return
+    indices: list[int] = []
+    slab: list[Feed] = []
+    points = 0
+    for index, feed in enumerate(feeds):
+        start = 0
+        for end, chunk in enumerate(feed.chunks):
+            if points >= SLAB_POINTS:
+                yield [*indices, index], [*slab, Feed(feed.track, feed.chunks[start:end], feed.claim, feed.strictness)]
+                indices, slab, points, start = [], [], 0, end
+            points += len(chunk.x)
+        indices.append(index)
+        slab.append(Feed(feed.track, feed.chunks[start:], feed.claim, feed.strictness, feed.closing))
+    yield indices, slab

@@ -22,12 +22,13 @@ class Track(Struct, gc=False):
     status: Status | None = None  # the last one reported
 
     cutter: bytes = b""  # the resampler's carry and the latest steps: a record of `Cutter.state`
+    legibility: float = 0.0  # how much the latest windows looked like handwriting
     snapshot: str = ""  # the model and snapshot under which the two fields below were gathered
     evidence: bytes = b""  # a record whose layout belongs to the model's kind
     average: bytes = b""  # the leaders of the posterior average, best first: records of `LEADER`
 
-    tool: str | None = None  # the last tool that a chunk named
-    first_tool: str | None = None
+    tool: int | None = None  # the code of the last tool that a chunk named
+    first_tool: int | None = None
     foreign_tool: bool = False  # ink was set aside because the claim never enrolled with its tool
 
     def leaders(self) -> list[tuple[int, float]]:

@@ -46,7 +46,7 @@ def gather(sessions: Sequence[Sequence[Chunk]], next_seq: Sequence[int]) -> Poin
         x.append(0.0)
         y.append(0.0)
         t.append(0.0)
-        stroke.append(0)
+        stroke.append(0.0)
         for chunk in chunks:
             if chunk.seq != expected:
                 breaks.append(len(x))
@@ -62,7 +62,7 @@ def gather(sessions: Sequence[Sequence[Chunk]], next_seq: Sequence[int]) -> Poin
         _column(x),
         _column(y),
         _column(t),
-        np.frombuffer(bytearray(struct.Struct(f"{len(stroke)}q").pack(*stroke)), np.int64),
+        _column(stroke),
         np.array(starts, np.int64),
         np.array(breaks, np.int64),
         np.array(chunk_starts, np.int64),
@@ -74,14 +74,14 @@ def gather(sessions: Sequence[Sequence[Chunk]], next_seq: Sequence[int]) -> Poin
 def points_of(ink: Ink) -> Points:
     """A whole sample as one session of one chunk."""
 
-    def after_blank(column: np.ndarray, dtype: type = np.float64) -> np.ndarray:
-        return np.concatenate([[0], column]).astype(dtype)
+    def after_blank(column: np.ndarray) -> np.ndarray:
+        return np.concatenate([[0.0], column])
 
     return Points(
         after_blank(ink.x),
         after_blank(ink.y),
         after_blank(np.full(len(ink), nan) if ink.t is None else ink.t),
-        after_blank(ink.stroke, np.int64),
+        after_blank(ink.stroke),
         starts=np.zeros(1, np.int64),
         breaks=np.zeros(0, np.int64),
         chunk_starts=np.ones(1, np.int64),

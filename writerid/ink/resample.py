@@ -27,7 +27,7 @@ PEN = [
     ("grid_x", "<f8"),  # where the last step ended
     ("grid_y", "<f8"),
     ("t", "<f8"),
-    ("stroke", "<i8"),
+    ("stroke", "<f8"),
     ("stroke_us", "<i8"),
     ("ink_us", "<i8"),
     ("clock_faults", "<i8"),
@@ -148,7 +148,7 @@ def _elapsed(pens: np.ndarray, points: Points, lift: np.ndarray) -> tuple[np.nda
     # A clock is trusted from its first tick until it has stood still for too many points.
     ticked = (gap_ms > 0) & ~lift
     still = _since_restart(np.arange(len(t)), ticked, starts, STUCK_POINTS - pens["patience"])
-    pens["patience"] = np.maximum(STUCK_POINTS - still[lasts], 0)
+    pens["patience"] = np.maximum(STUCK_POINTS - still[lasts], -2 * STUCK_POINTS)
 
     odd = ~((ticked & (gap_ms <= MAX_GAP_MS)) | lift)
     odd[starts] = False
@@ -156,11 +156,14 @@ def _elapsed(pens: np.ndarray, points: Points, lift: np.ndarray) -> tuple[np.nda
     if len(rows):
         gap = gap_ms[rows]
         faulty = (gap < 0) | ((gap > MAX_GAP_MS) & (t[rows - 1] == 0))  # stepped back, or recovers from a zero stamp
-        untimed = faulty | np.isnan(gap) | (still[rows] > STUCK_POINTS)
+        stuck = (gap == 0) & (still[rows] > STUCK_POINTS)
+        untimed = faulty | stuck | np.isnan(gap)
         rate_hz = points.chunk_rate_hz[points.chunk_of(rows)]
         period_ms = 1000 / np.where(rate_hz > 0, rate_hz, DEFAULT_RATE_HZ).clip(1000 / MAX_GAP_MS)
         gap_ms[rows] = np.where(untimed, period_ms, np.minimum(gap, MAX_GAP_MS))
-        pens["clock_faults"] += np.bincount(starts.searchsorted(rows[gap < 0]) - 1, minlength=len(starts))
+        # A first point sent twice is no fault, although the clock has yet to tick.
+        faults = rows[(gap < 0) | (stuck & (still[rows] > 2 * STUCK_POINTS))]
+        pens["clock_faults"] += np.bincount(starts.searchsorted(faults) - 1, minlength=len(starts))
     gap_ms[lift] = 0
     return (gap_ms * 1000 + 0.5).astype(np.int64), air_ms
 

@@ -105,7 +105,7 @@ def _count(
         if touched != 1:  # most pixels only enlarge one component
             gained = 0 if touched else 1
             for piece in range(2, touched + 1):
-                one, other = root(parent, own), root(parent, neighbours[index, pieces[bits, piece]])
+                one, other = root(parent, int(own)), root(parent, neighbours[index, pieces[bits, piece]])
                 parent[other] = one
                 gained -= one != other
             change[blocks[index], longest[index], 0] += gained

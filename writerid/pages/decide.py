@@ -9,9 +9,13 @@ from writerid.messages import Candidate, Strictness
 from writerid.method import Policy, Verdict
 
 FALSE_ACCEPTS: dict[Strictness, float] = {"lenient": 0.02, "standard": 0.004, "strict": 0.0005}
-# A true ratio passes 1 / rate for at most that share of strangers. On the -dev sets it does so for about a hundredth
-# of that share; the thresholds take this many nats of the slack and leave the rest for unlike corpora.
+# A true ratio passes 1 / rate for at most that share of strangers. On the -dev sets it does so for far fewer; the
+# thresholds take this many nats of the slack and leave the rest for unlike corpora.
 _SLACK = 3.0
+
+
+def naming_confidence(policy: Policy) -> float:
+    return 1 / (1 + policy.stranger_rate * math.exp(_SLACK)) if policy.confidence is None else policy.confidence
 
 
 def identify(ratios: np.ndarray, names: Sequence[str], policy: Policy) -> Verdict:
@@ -20,9 +24,8 @@ def identify(ratios: np.ndarray, names: Sequence[str], policy: Policy) -> Verdic
     odds = ratios - math.log(len(ratios))
     total = np.logaddexp(0, np.logaddexp.reduce(odds))
     named, stranger = math.exp(odds[best] - total), math.exp(-total)
-    needed = 1 / (1 + policy.stranger_rate * math.exp(_SLACK)) if policy.confidence is None else policy.confidence
     verdict = _inconclusive(float(ratios[best]), ratios, names)
-    if named >= needed:
+    if named >= naming_confidence(policy):
         verdict.status, verdict.reason, verdict.writer, verdict.confidence = "identified", None, names[best], named
     elif stranger > 0.5:
         verdict.status, verdict.reason, verdict.confidence = "unknown", "no_match", stranger

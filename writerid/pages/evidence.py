@@ -9,20 +9,21 @@ from writerid.pages.model import PageModel
 from writerid.records import Arrays
 
 # These weights were chosen on the -dev sets.
-_CONTOUR_WEIGHTS = {"hinge": 0.3, "vlad": 0.7}
-_NOISE_POWER = 0.5  # a short text lies far from everybody, and is forgiven this much of it
-_COSINE_WEIGHT = 2.0
-_HMM_WEIGHT, _HMM_RANGE = 0.03, (-3.0, 5.0)  # bounded, because another pen or size misleads the HMMs
+_CONTOUR_WEIGHTS = {"hinge": 0.25, "vlad": 0.75}
+_NOISE_POWER = 0.65  # a short text lies far from everybody, and is forgiven this much of it
+_HMM_WEIGHT, _HMM_RANGE = 0.025, (-3.0, 5.0)  # bounded, because another pen or size misleads the HMMs
+_RIVAL_WEIGHT, _USUAL_RIVAL = 0.5, 0.24
+_RIVAL_RANGE = (-0.15, 0.3)  # bounded, or a stranger would match the one writer who shares a rare script
 _NEAREST = 0.25  # of the sampling noise: only a copy of an enrolled page comes closer
 
 # The slope and the zero of each ratio, without and with a learnt gallery, from `python -m benchmarks.page_calibration`.
 LINES: dict[tuple[str, bool], tuple[float, float]] = {
-    ("fusion", False): (15.5, 0.762),
+    ("fusion", False): (28.5, 0.38),
     ("hinge", False): (15.0, 2.401),
     ("vlad", False): (19.7, 0.069),
     ("hmm", False): (27.3, -3.730),
     ("hmm-viterbi", False): (33.0, -4.037),
-    ("fusion", True): (11.4, 0.869),
+    ("fusion", True): (33.0, 0.35),
     ("hinge", True): (10.5, 2.557),
     ("vlad", True): (13.1, 0.194),
     ("hmm", True): (31.8, -4.181),
@@ -46,7 +47,11 @@ def likeness(model: PageModel, roster: Roster, probe: Arrays, method: PageMethod
         return templates.likelihoods(model, roster, probe, viterbi=method == "hmm-viterbi")
     if method != "fusion":
         return _part_likeness(roster, probe, method)
-    return contour_likeness(roster, probe) + _HMM_WEIGHT * ratios(model, roster, probe, "hmm").clip(*_HMM_RANGE)
+    contours = contour_likeness(roster, probe)
+    fused = contours + _HMM_WEIGHT * ratios(model, roster, probe, "hmm").clip(*_HMM_RANGE)
+    if roster.learnt and len(roster) >= templates.FEWEST_TO_LEARN:
+        fused -= _RIVAL_WEIGHT * (_rivals(contours) - _USUAL_RIVAL).clip(*_RIVAL_RANGE)
+    return fused
 
 
 def contour_likeness(roster: Roster, probe: Arrays) -> np.ndarray:
@@ -54,8 +59,14 @@ def contour_likeness(roster: Roster, probe: Arrays) -> np.ndarray:
 
 
 def _part_likeness(roster: Roster, probe: Arrays, part: str) -> np.ndarray:
-    """The distance needs nobody else enrolled, and holds back a stranger who merely shares a rare script."""
+    """The distance in units of sampling noise, which needs nobody else enrolled."""
     squared, noise = templates.distances(roster, probe, part)
     noise = noise + 1e-9
-    found = _NOISE_POWER * np.log(noise) - np.log(np.maximum(squared, _NEAREST * noise))
-    return found + _COSINE_WEIGHT * templates.cosines(roster, probe, part) if roster.learnt else found
+    return _NOISE_POWER * np.log(noise) - np.log(np.maximum(squared, _NEAREST * noise))
+
+
+def _rivals(found: np.ndarray) -> np.ndarray:
+    """For each writer, the mean likeness of the nearest tenth of the others: how common the probe's hand is."""
+    count = max(2, len(found) // 10)
+    nearest = np.sort(found)[-count - 1 :]
+    return (nearest.sum() - np.maximum(found, nearest[0])) / count

@@ -121,5 +121,5 @@ def _score(
                     mass = max(mass, after[state + 2]) if viterbi else mass + after[state + 2]
                 for state in range(reached):
                     before[state + 2] = after[state + 2] / mass if after[state + 2] > 1e-25 * mass else 0
-                likelihood *= mass
+                likelihood *= float(mass)
             totals[writer] += np.log(likelihood)

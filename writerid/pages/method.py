@@ -15,9 +15,9 @@ from writerid.records import Arrays
 
 __all__ = ["SHIPPED", "PageMethod", "load"]
 
-_PARAGRAPH = 100_000  # in units of a sample's `contour`: about four lines, the -dev sets' shorter enrolments
+_PARAGRAPH = 16_000  # points of contour: about three full lines, like the -dev sets' shorter enrolments
 # Nats. A refusal must be surer than a verdict, and a hand does change between pages.
-_DISAGREES, _MATCHES_OTHER = -6.0, 5.0
+_DISAGREES, _MATCHES_OTHER = -12.0, 7.0
 
 
 def load(model: bytes) -> "PageMethod":
@@ -45,16 +45,16 @@ class PageMethod:
         """By the contours alone, so that a page in another pen is welcome."""
 
         def ratios(among: Roster) -> np.ndarray:
-            return evidence.calibrated(evidence.contour_likeness(among, sample), "fusion", bool(among.learnt))
+            return evidence.calibrated(evidence.contour_likeness(among, sample), "fusion", learnt=False)
 
         agreement = 0.0
         if own:
             alone = Roster()
-            alone.put(0, writer, templates.contour_template({}, own))
+            alone.put(0, writer, templates.contour_template(own))
             agreement = ratios(alone)[0]
         if len(roster):
             others = np.where(np.array(roster.names) == writer, -np.inf, ratios(roster))
-            if others.max() - np.log(len(roster)) > _MATCHES_OTHER + max(agreement, _DISAGREES / 2):
+            if others.max() - np.log(len(roster)) > _MATCHES_OTHER + max(agreement, -3):
                 return Objection("matches_other", roster.names[others.argmax()])
         return Objection("disagrees") if agreement < _DISAGREES else None
 

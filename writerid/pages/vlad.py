@@ -21,9 +21,9 @@ def descriptors(outline: Outline) -> tuple[np.ndarray, np.ndarray]:
     picked = np.arange(0, len(outline), max(_SPACING, len(outline) // _MOST + 1))
     found = np.empty((len(picked), 4, 4, _DIRECTIONS), np.float32)
     _sample(x[picked], y[picked], grid, found)
-    found = found.reshape(len(picked), 16 * _DIRECTIONS)
-    found /= found.sum(1, keepdims=True) + np.float32(1e-6)
-    return np.sqrt(found, out=found), outline.block[picked]
+    flat = found.reshape(len(picked), 16 * _DIRECTIONS)
+    flat /= flat.sum(1, keepdims=True) + np.float32(1e-6)
+    return np.sqrt(flat, out=flat), outline.block[picked]
 
 
 def residuals(

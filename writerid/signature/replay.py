@@ -13,6 +13,7 @@ from writerid.signature.align import align
 FINGERPRINT_POINTS = 250
 _MIN_POINTS = 10
 _OUTLINE_POINTS = 64
+_MAX_ROUNDS = 12
 # Residuals, as shares of the signature's radius. Chosen on writers 1-20 of SVC 2004.
 _POINTWISE_LIMIT = 0.02
 _PATH_LIMIT = 0.006
@@ -55,14 +56,15 @@ def _follows_path(new: np.ndarray, new_outline: np.ndarray, old: np.ndarray, lim
     if _size(old_outline - _mapped(new_outline, new_outline, old_outline)) > _OUTLINE_LIMIT:
         return False
     new = _mapped(new, new_outline, old_outline)
-    # Each round refines the map. Most signatures are dismissed by the first, which looks at a few points only.
-    few = len(new) // _OUTLINE_POINTS + 1
-    for stride, hopeless in ((few, 5 * limit), (1, 3 * limit), (1, 2 * limit), (1, limit)):
+    # Refine the map for as long as that pays. The first round, on a few points only, dismisses most signatures.
+    stride, previous = len(new) // _OUTLINE_POINTS + 1, 8 * limit
+    for _ in range(_MAX_ROUNDS):
         feet = _feet(new[::stride], old)
         new = _mapped(new, new[::stride], feet)
         residual = np.hypot(*_smoothed(new[::stride] - feet, max(5 // stride, 1)).T).mean()
-        if not limit <= residual <= hopeless:
+        if not limit <= residual < 0.93 * previous:
             break
+        stride, previous = 1, min(residual, 4 * limit)
     return bool(residual < limit)
 
 

@@ -17,7 +17,7 @@ from writerid_workers.gateway.pipeline import Inlet
 
 log = logging.getLogger(__name__)
 
-LINGER_MS = 2
+ROUND_SECONDS = 0.004
 CONFIRM_MS = 5000  # after which a message is given up, and its pad sends it again
 PROBE_SECONDS = 2
 
@@ -39,12 +39,14 @@ class KafkaPipeline:
         self._producer: AIOKafkaProducer | None = None
         self._problem: str | None = "connecting to Kafka"
         self._tried = asyncio.Event()
+        self._round: asyncio.Event | None = None
 
     async def start(self, on_decision: Callable[[str], None], registry: CollectorRegistry) -> None:
         self._task = asyncio.create_task(self._stay_connected(on_decision))
         await self._tried.wait()
 
     async def send(self, topic: Inlet, session: str, value: bytes) -> None:
+        await self._next_round().wait()
         if self._producer is None or self._problem:
             raise Unavailable("Kafka cannot be reached")
         try:
@@ -60,13 +62,19 @@ class KafkaPipeline:
     def why_unready(self) -> str | None:
         return self._problem
 
+    def _next_round(self) -> asyncio.Event:
+        """Messages leave together, in one request. aiokafka's `linger_ms` runs for each partition, and makes many."""
+        if self._round is None or self._round.is_set():
+            self._round = asyncio.Event()
+            asyncio.get_running_loop().call_later(ROUND_SECONDS, self._round.set)
+        return self._round
+
     async def _stay_connected(self, on_decision: Callable[[str], None]) -> None:
         while True:
             # Not idempotent: the workers skip repeats, and aiokafka's idempotent producer can fail for good.
             producer = AIOKafkaProducer(
                 **self._arguments,
                 acks="all",
-                linger_ms=LINGER_MS,
                 max_batch_size=2**18,
                 request_timeout_ms=CONFIRM_MS,
                 partitioner=_partition,

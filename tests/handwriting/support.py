@@ -1,0 +1,44 @@
+from functools import cache
+
+import numpy as np
+
+from writerid.gallery.roster import Roster
+from writerid.handwriting.track import Feed, Track
+from writerid.ink.sample import Ink
+from writerid.ink.synthetic import SyntheticWriter
+from writerid.method import Policy
+
+
+@cache
+def writing(seed, seconds=20, day=7):
+    return SyntheticWriter(seed).write(seconds, day)
+
+
+def enrolled(method, samples, learnt, snapshot="one"):
+    roster = Roster(snapshot, learnt)
+    for uid, (name, own) in enumerate(samples.items(), 100):
+        roster.put(uid, name, method.template(learnt, own))
+    return roster
+
+
+def chunks_of(*inks, points=50):
+    """The inks one after another, as the chunks of one session."""
+    chunks = [chunk for ink in inks for chunk in ink.chunks("s", points, end=False)]
+    for seq, chunk in enumerate(chunks):
+        chunk.seq = seq
+    return chunks
+
+
+def session(method, roster, *inks, claim=None, closing=True, policy=None, strictness="standard"):
+    """The verdicts and the final track of one session."""
+    feed = Feed(Track(), chunks_of(*inks), claim, strictness, closing)
+    return [finding.verdict for finding in method.advance(roster, policy or Policy(), [feed])], feed.track
+
+
+def statuses(verdicts):
+    return [verdict.status for verdict in verdicts]
+
+
+def one_stroke(x, y, t=None, **more):
+    t = None if t is None else np.asarray(t, float)
+    return Ink(np.asarray(x, float), np.asarray(y, float), np.zeros(len(x), int), t, **more)

@@ -1,0 +1,76 @@
+"""From comparisons to log-likelihood ratios, and from accepted error rates to thresholds on them."""
+
+import math
+
+import numpy as np
+from msgspec import Struct
+
+from writerid.messages import Strictness
+from writerid.method import Policy
+
+FALSE_ACCEPTS: dict[Strictness, float] = {"lenient": 0.02, "standard": 0.003, "strict": 0.0005}
+TERMS = 16
+
+
+class Calibration(Struct, frozen=True):
+    """The defaults are what `writerid calibrate` fits to poh-dev and iam-dev together.
+
+    A true likelihood ratio passes 1 / rate for at most that share of strangers, however often it is looked at
+    (Ville's inequality). The margins are what measurement adds to that threshold, or takes from it, at each size.
+    """
+
+    weights: tuple[float, ...] = (
+        4.69,
+        2.75,
+        -6.94,
+        -2.37,
+        0,
+        -13.23,
+        -6.75,
+        8.71,
+        12.99,
+        11.93,
+        2.61,
+        2.3,
+        0,
+        -15.39,
+        -7.14,
+        -1.62,
+    )
+    sizes: tuple[int, ...] = (1, 2, 5, 10, 25, 50)
+    naming_margins: tuple[float, ...] = (-1.0, -0.8, -2.4, -2.1, -1.0, 0.6)
+    claim_margins: tuple[float, ...] = (-1.0, -0.8, -2.0, -2.0, -1.0, -0.5)
+
+    def __post_init__(self) -> None:
+        if len(self.weights) != TERMS or not 0 < len(self.sizes) == len(self.naming_margins) == len(self.claim_margins):
+            raise ValueError("the calibration's lists have the wrong lengths")
+
+    def ratios(self, cues: np.ndarray) -> np.ndarray:
+        return terms_of(cues) @ self.weights
+
+    def naming_confidence(self, policy: Policy, writers: int) -> float:
+        """The confidence at which a writer is named."""
+        if policy.confidence is not None:
+            return policy.confidence
+        return 1 / (1 + policy.stranger_rate * math.exp(-self._at(writers, self.naming_margins)))
+
+    def claim_thresholds(self, writers: int) -> dict[Strictness, float]:
+        """The log-likelihood ratio at which a claim is verified."""
+        margin = self._at(writers, self.claim_margins)
+        return {strictness: margin - math.log(rate) for strictness, rate in FALSE_ACCEPTS.items()}
+
+    def _at(self, writers: int, margins: tuple[float, ...]) -> float:
+        return float(np.interp(writers, self.sizes, margins))
+
+
+def terms_of(cues: np.ndarray) -> np.ndarray:
+    """What the weights multiply, from `Scorer.cues`. Each cue counts by the gallery's size and the amount of ink."""
+    nearness, noise, likeness, others = (cues[..., index] for index in range(4))
+    alone, company = others == 0, others / (others + 8)
+    terms = np.empty((TERMS, *noise.shape), cues.dtype)
+    terms[:2] = np.ones_like(noise), nearness
+    # Against the prior's centre, all writers of an unfamiliar script look alike: a high cosine must earn no more.
+    terms[2:5] = alone, alone * nearness, alone * np.minimum(likeness, 0.5)
+    terms[5:8] = company, company * nearness, company * 2 * np.arcsinh(5 * likeness)
+    terms[8:] = terms[:8] * (0.15 / (0.15 + noise))
+    return np.moveaxis(terms, 0, -1)

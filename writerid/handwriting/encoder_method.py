@@ -1,0 +1,169 @@
+"""Enrolment and live scoring with an encoder model."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from writerid.encoder import HOP_STEPS, WINDOW_STEPS
+from writerid.encoder.runtime import Runtime
+from writerid.errors import BadInput, UnusableSample
+from writerid.gallery.roster import Roster
+from writerid.handwriting import features, identify, review, verify
+from writerid.handwriting.calibration import Calibration
+from writerid.handwriting.gate import legible
+from writerid.handwriting.modelfile import model_id, read_model
+from writerid.handwriting.scoring import Scorer, template_of
+from writerid.handwriting.sessions import Scored, Turns, slabs
+from writerid.handwriting.space import DIMENSIONS, Space, learn_space
+from writerid.handwriting.track import Feed, Finding
+from writerid.ink.resample import ink_seconds_at, steps_of
+from writerid.ink.sample import Ink
+from writerid.ink.windows import Cutter, Windows, windows_of
+from writerid.messages import Reason
+from writerid.method import Amount, Objection, Policy, Verdict
+from writerid.records import Arrays
+
+WANTED_SECONDS = 90.0
+ENROLMENT_OVERLAP = 2  # enrolment can afford twice the windows of a live session
+MAX_SAMPLE_WINDOWS = 2000  # a longer sample is read at even intervals
+WINDOWS_AT_ONCE = 384  # their features take 4 MB
+
+
+class HandwritingMethod:
+    """Implements `writerid.method.Method` for ink, and scores live sessions with `advance`."""
+
+    trained_writers: tuple[str, ...] = ()
+
+    def __init__(self, model: bytes) -> None:
+        file = read_model(model)
+        self.id = model_id(file.kind, model)
+        self.network = Runtime(file.graph)
+        self._cutter = Cutter(WINDOW_STEPS, HOP_STEPS)
+        try:
+            self.calibration = msgspec.convert(file.settings.get("calibration", {}), Calibration)
+            self._prior = {name: file.arrays[name] for name in ("window_scatter", "day_scatter", "writer_axes")}
+            self._prior_space = Space.of(file.arrays)
+        except (KeyError, ValueError) as error:
+            raise BadInput("the model file lacks its prior or its calibration") from error
+
+    def describe(self, sample: Any) -> Arrays:
+        ink: Ink = sample
+        steps = steps_of(ink)
+        hop = max(HOP_STEPS // ENROLMENT_OVERLAP, len(steps) // MAX_SAMPLE_WINDOWS)
+        if len(steps) < HOP_STEPS // 2:
+            raise UnusableSample("the sample has less than half a second of ink")
+        rows = self.handwriting_in(steps, hop)
+        share = len(rows) / len(windows_of(steps, WINDOW_STEPS, hop))
+        if share < 0.25:
+            raise UnusableSample("the sample is not handwriting: it looks like dots, lines or a drawing")
+        return features.summarise(rows, min(hop / HOP_STEPS, 1), float(ink_seconds_at(ink)[-1]) * share, ink.tool)
+
+    def handwriting_in(self, steps: np.ndarray, hop: int = HOP_STEPS) -> np.ndarray:
+        """The features of those windows of a whole sample that are handwriting, shape (windows, features)."""
+        windows = windows_of(steps, WINDOW_STEPS, hop)
+        if not len(windows):
+            return np.zeros((0, len(self._prior_space.projection)), np.float32)
+        output = self.network(windows)
+        return output[legible(output[:, 0], Turns(np.zeros(len(output), int)), np.zeros(1)), 1:]
+
+    def learn(self, writers: Sequence[Sequence[Arrays]]) -> Arrays:
+        if len(writers) < 2:
+            return {}
+        return learn_space(self._prior, [features.Pooled(samples) for samples in writers])
+
+    def template(self, learnt: Arrays, samples: Sequence[Arrays]) -> Arrays:
+        return template_of(self._space(learnt), samples)
+
+    def review(self, roster: Roster, writer: str, own: Sequence[Arrays], sample: Arrays) -> Objection | None:
+        return review.review(self.scorer(roster), writer, own, sample)
+
+    def amount(self, samples: Sequence[Arrays]) -> Amount:
+        return Amount(features.seconds_of(samples), WANTED_SECONDS, "seconds")
+
+    def scorer(self, roster: Roster) -> Scorer:
+        return Scorer(self._space(roster.learnt), self.calibration, roster)
+
+    def advance(self, roster: Roster, policy: Policy, feeds: Sequence[Feed]) -> list[Finding]:
+        """Score the feeds' new ink and update their tracks in place. Gives each change of status, by feed, in order."""
+        findings = []
+        for indices, slab in slabs(feeds) if feeds else ():
+            for finding in self._advance(roster, policy, slab):
+                finding.feed = indices[finding.feed]
+                findings.append(finding)
+        return sorted(findings, key=lambda finding: finding.feed)
+
+    def _space(self, learnt: Arrays) -> Space:
+        return Space.of(learnt) if learnt else self._prior_space
+
+    def _advance(self, roster: Roster, policy: Policy, feeds: Sequence[Feed]) -> list[Finding]:
+        snapshot = f"{self.id}/{roster.snapshot}"
+        states = self._cutter.states([feed.track.cutter for feed in feeds])
+        chunks = [feed.chunks if feed.claim is None else verify.usable_chunks(roster, feed) for feed in feeds]
+        windows = self._cutter.cut(states, chunks, np.array([feed.closing for feed in feeds]))
+        updates = self._cutter.pack(states), (states["ink_us"] / 1e6).tolist(), states["clock_faults"].tolist()
+        for feed, cutter, ink_seconds, clock_faults in zip(feeds, *updates, strict=True):
+            track = feed.track
+            track.cutter, track.ink_seconds, track.clock_faults = cutter, ink_seconds, clock_faults
+            if track.snapshot != snapshot:
+                track.snapshot, track.evidence, track.average, track.score = snapshot, b"", b"", 0.0
+                if feed.claim is not None and track.status is None:
+                    track.trust = 0.0
+
+        findings = []
+        if len(windows) and len(roster):
+            scorer = self.scorer(roster)
+            scored, claimed = self._embed(scorer.space, feeds, windows)
+            if not claimed.all():
+                findings += identify.identify(scorer, policy, feeds, scored[~claimed] if claimed.any() else scored)
+            if claimed.any():
+                findings += verify.verify(scorer, feeds, scored[claimed])
+        closing = [index for index, feed in enumerate(feeds) if feed.closing and feed.track.status is None]
+        return findings + [Finding(index, -1, _close(roster, feeds[index])) for index in closing]
+
+    def _embed(self, space: Space, feeds: Sequence[Feed], windows: Windows) -> tuple[Scored, np.ndarray]:
+        """Run the network over the batch. Gives the windows that are handwriting, and which of them have a claim."""
+        odds, embedding = np.empty(len(windows)), np.empty((len(windows), DIMENSIONS), np.float32)
+        for start in range(0, len(windows), WINDOWS_AT_ONCE):
+            rows = slice(start, start + WINDOWS_AT_ONCE)
+            output = self.network(windows.steps(rows))
+            odds[rows], embedding[rows] = output[:, 0], space.embed(output[:, 1:])
+
+        turns = Turns(windows.session)
+        tracks = [feeds[index].track for index in turns.feeds]
+        legibility = np.array([track.legibility for track in tracks])
+        claimed = np.array([feeds[index].claim is not None for index in turns.feeds])[turns.session]
+        keep = legible(odds, turns, legibility)
+        counts = np.bincount(turns.session), np.bincount(turns.session[keep], minlength=len(tracks))
+        for track, latest, seen, kept in zip(tracks, legibility.tolist(), *(c.tolist() for c in counts), strict=True):
+            track.legibility = latest
+            track.windows += seen
+            track.evidence_windows += kept
+        return Scored(windows.session, windows.seq, windows.ink_seconds, windows.weight, embedding)[keep], claimed[keep]
+
+
+def _close(roster: Roster, feed: Feed) -> Verdict:
+    """The verdict on a session that ends, or falls silent, before any decision."""
+    track = feed.track
+    verdict = None
+    if not (reason := _inability(roster, feed)):
+        verdict = identify.last_word(roster, track) if feed.claim is None else verify.last_word(track)
+    verdict = verdict or Verdict(status="undecided", reason=reason or "inconclusive")
+    verdict.score, verdict.ink_seconds = track.score, track.ink_seconds
+    verdict.candidates = identify.candidates(roster, track.leaders())
+    track.status = verdict.status
+    if feed.claim is not None:
+        track.trust = 0.0
+    return verdict
+
+
+def _inability(roster: Roster, feed: Feed) -> Reason | None:
+    track = feed.track
+    if not len(roster):
+        return "empty_gallery"
+    if track.windows >= 2 and track.evidence_windows < track.windows / 3:
+        return "not_handwriting"
+    if track.evidence_windows <= identify.MIN_WINDOWS or not track.evidence:
+        return "tool_not_enrolled" if track.foreign_tool else "too_little_ink"
+    return None
