@@ -243,7 +243,7 @@ def latency(bench):
 def sessions(bench):
     bench.empty()
     before = bench.redis.call("INFO")["used_memory"]
-    ink = workload.at_200_hz(bench.probes[0])[:800]
+    ink = workload.resampled(bench.probes[0])[:800]
     chunks = list(ink.chunks("", 400, end=False))
     named = (msgspec.structs.replace(chunk, session=f"open-{n}") for n in range(OPEN_SESSIONS) for chunk in chunks)
     bench.produce((chunk.session.encode(), msgspec.json.encode(chunk)) for chunk in named)

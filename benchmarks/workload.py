@@ -38,12 +38,12 @@ def joined(inks):
     return Ink(**{name: np.concatenate(parts) for name, parts in columns.items()})
 
 
-def at_200_hz(ink):
+def resampled(ink, rate_hz=RATE_HZ):
     """With the digits that a pad would send."""
     seconds = ink_seconds_at(ink)
     strokes = []
     for points in np.split(np.arange(len(ink)), np.flatnonzero(np.diff(ink.stroke)) + 1):
-        grid = np.arange(seconds[points[0]], seconds[points[-1]] + 1e-9, 1 / RATE_HZ)
+        grid = np.arange(seconds[points[0]], seconds[points[-1]] + 1e-9, 1 / rate_hz)
         pressure = np.full(len(points), 0.5) if ink.pressure is None else ink.pressure[points]
         x, y, force = (np.interp(grid, seconds[points], column) for column in (ink.x[points], ink.y[points], pressure))
         t = ink.t[points[0]] + 1000 * (grid - grid[0])
@@ -57,7 +57,7 @@ def at_200_hz(ink):
 def pads(inks, count, chunks_each, prefix="pad"):
     """For each pad, its chunks as (key, JSON). No session ends."""
     points = chunks_each * POINTS
-    pieces = [ink[at : at + points] for ink in map(at_200_hz, inks) for at in range(0, len(ink) - points + 1, points)]
+    pieces = [ink[at : at + points] for ink in map(resampled, inks) for at in range(0, len(ink) - points + 1, points)]
     return [
         [
             (chunk.session.encode(), msgspec.json.encode(chunk))

@@ -54,8 +54,6 @@ def build() -> typer.Typer:
     app = typer.Typer(callback=_options, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
     for panel, modules in COMMANDS.items():
         for module, names in modules.items():
-            if __import__("importlib.util").util.find_spec(module) is None:  # TEMPORARY
-                continue
             for name in names:
                 command, title = getattr(import_module(module), name), name.rstrip("_").replace("_", "-")
                 if isinstance(command, typer.Typer):

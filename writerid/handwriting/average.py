@@ -6,7 +6,7 @@ from writerid.handwriting.track import LEADER
 
 KEPT = 12
 # Window n has a share of about LATENESS / n: its posterior rests on all the ink before it, so it counts for more.
-LATENESS = 4.0
+LATENESS = 12.0
 
 AVERAGE = np.dtype((LEADER, (KEPT,)))
 

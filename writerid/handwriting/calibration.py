@@ -10,6 +10,7 @@ from writerid.method import Policy
 
 FALSE_ACCEPTS: dict[Strictness, float] = {"lenient": 0.02, "standard": 0.003, "strict": 0.0005}
 TERMS = 16
+PATIENCE = 2.0  # more log-odds are asked while more ink may come, which saves the stranger rate for the last look
 
 
 class Calibration(Struct, frozen=True):
@@ -48,11 +49,12 @@ class Calibration(Struct, frozen=True):
     def ratios(self, cues: np.ndarray) -> np.ndarray:
         return terms_of(cues) @ self.weights
 
-    def naming_confidence(self, policy: Policy, writers: int) -> float:
-        """The confidence at which a writer is named."""
+    def naming_confidence(self, policy: Policy, writers: int, closing: bool) -> float:
+        """The confidence at which a writer is named, during a session or at its end."""
         if policy.confidence is not None:
             return policy.confidence
-        return 1 / (1 + policy.stranger_rate * math.exp(-self._at(writers, self.naming_margins)))
+        margin = self._at(writers, self.naming_margins) + (0 if closing else PATIENCE)
+        return 1 / (1 + policy.stranger_rate * math.exp(-margin))
 
     def claim_thresholds(self, writers: int) -> dict[Strictness, float]:
         """The log-likelihood ratio at which a claim is verified."""

@@ -108,19 +108,19 @@ class HandwritingMethod:
             track.cutter, track.ink_seconds, track.clock_faults = cutter, ink_seconds, clock_faults
             if track.snapshot != snapshot:
                 track.snapshot, track.evidence, track.average, track.score = snapshot, b"", b"", 0.0
+                track.confidence = 0.0
                 if feed.claim is not None and track.status is None:
                     track.trust = 0.0
 
-        findings = []
+        findings, scorer = [], self.scorer(roster)
         if len(windows) and len(roster):
-            scorer = self.scorer(roster)
             scored, claimed = self._embed(scorer.space, feeds, windows)
             if not claimed.all():
                 findings += identify.identify(scorer, policy, feeds, scored[~claimed] if claimed.any() else scored)
             if claimed.any():
                 findings += verify.verify(scorer, feeds, scored[claimed])
         closing = [index for index, feed in enumerate(feeds) if feed.closing and feed.track.status is None]
-        return findings + [Finding(index, -1, _close(roster, feeds[index])) for index in closing]
+        return findings + [Finding(index, -1, _close(scorer, policy, feeds[index])) for index in closing]
 
     def _embed(self, space: Space, feeds: Sequence[Feed], windows: Windows) -> tuple[Scored, np.ndarray]:
         """Run the network over the batch. Gives the windows that are handwriting, and which of them have a claim."""
@@ -143,12 +143,12 @@ class HandwritingMethod:
         return Scored(windows.session, windows.seq, windows.ink_seconds, windows.weight, embedding)[keep], claimed[keep]
 
 
-def _close(roster: Roster, feed: Feed) -> Verdict:
+def _close(scorer: Scorer, policy: Policy, feed: Feed) -> Verdict:
     """The verdict on a session that ends, or falls silent, before any decision."""
-    track = feed.track
+    track, roster = feed.track, scorer.roster
     verdict = None
     if not (reason := _inability(roster, feed)):
-        verdict = identify.last_word(roster, track) if feed.claim is None else verify.last_word(track)
+        verdict = identify.last_word(scorer, policy, track) if feed.claim is None else verify.last_word(track)
     verdict = verdict or Verdict(status="undecided", reason=reason or "inconclusive")
     verdict.score, verdict.ink_seconds = track.score, track.ink_seconds
     verdict.candidates = identify.candidates(roster, track.leaders())

@@ -19,7 +19,7 @@ from writerid.method import Policy, Verdict
 MIN_WINDOWS = 2.0
 STRANGER_WINDOWS = 8.0  # nobody is turned away on less, unless the session ends
 STRANGER_CONFIDENCE = 0.995
-CLOSING_STRANGER_CONFIDENCE = 0.7  # no more ink will come, so less is asked
+CLOSING_STRANGER_CONFIDENCE = 0.7
 
 
 def identify(scorer: Scorer, policy: Policy, feeds: Sequence[Feed], scored: Scored) -> list[Finding]:
@@ -47,8 +47,8 @@ def identify(scorer: Scorer, policy: Policy, feeds: Sequence[Feed], scored: Scor
         average[sessions] = now = merged(average[sessions], uids[at], posteriors[at], share[at])
         leaders[at] = now[:, :5]
 
-    bar = scorer.calibration.naming_confidence(policy, len(roster))
-    named = (confidence > bar) & (leaders["uid"][:, 0] == uids[each, best]) & (probes.windows >= MIN_WINDOWS)
+    confidence *= (leaders["uid"][:, 0] == uids[each, best]) & (probes.windows >= MIN_WINDOWS)
+    named = confidence > scorer.calibration.naming_confidence(policy, len(roster), closing=False)
     unknown = (stranger > max(STRANGER_CONFIDENCE, policy.confidence or 0)) & (probes.windows >= STRANGER_WINDOWS)
     still_open = np.array([track.status is None for track in tracks])[turns.session]
     findings = []
@@ -65,14 +65,19 @@ def identify(scorer: Scorer, policy: Policy, feeds: Sequence[Feed], scored: Scor
             track.status = verdict.status
             findings.append(Finding(int(scored.feed[at]), int(scored.seq[at]), verdict))
 
-    updates = pack_records(sums), pack_records(average), score[turns.last].tolist()
-    for track, evidence, leading, latest in zip(tracks, *updates, strict=True):
-        track.evidence, track.average, track.score = evidence, leading, latest
+    updates = pack_records(sums), pack_records(average), score[turns.last].tolist(), confidence[turns.last].tolist()
+    for track, *update in zip(tracks, *updates, strict=True):
+        track.evidence, track.average, track.score, track.confidence = update
     return findings
 
 
-def last_word(roster: Roster, track: Track) -> Verdict | None:
-    """For a session that closes with enough handwriting and no decision: `unknown`, if a stranger is likely."""
+def last_word(scorer: Scorer, policy: Policy, track: Track) -> Verdict | None:
+    """For a session that closes with enough handwriting and no decision. No more ink will come, so less is asked."""
+    roster = scorer.roster
+    if track.confidence > scorer.calibration.naming_confidence(policy, len(roster), closing=True):
+        row = roster.row_of_uid.get(track.leaders()[0][0])
+        if row is not None:
+            return Verdict(status="identified", writer=roster.names[row], confidence=track.confidence)
     stranger = float(stranger_probability(np.array(track.score), len(roster)))
     if stranger > CLOSING_STRANGER_CONFIDENCE:
         return Verdict(status="unknown", reason="no_match", confidence=stranger)

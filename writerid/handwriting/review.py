@@ -12,7 +12,7 @@ from writerid.records import Arrays
 
 MIN_WINDOWS = 3.0  # a shorter sample says too little, and weighs too little, to be refused
 MIN_OWN_WINDOWS = 6.0
-DISAGREEING_RATIO = -2.5
+DISAGREEING_RATIO = -3.5
 MATCHING_RATIO = 5.0  # above the logarithm of the gallery's size
 
 

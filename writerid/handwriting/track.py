@@ -15,6 +15,7 @@ class Track(Struct, gc=False):
 
     ink_seconds: float = 0.0
     score: float = 0.0
+    confidence: float = 0.0  # in the leader of the posterior average, or 0 while it may not be named
     trust: float | None = None  # from 0 to 1, for a session with a claim
     windows: int = 0
     evidence_windows: int = 0  # those that held handwriting

@@ -8,7 +8,7 @@ import numpy as np
 
 from writerid.errors import BadInput
 from writerid.gallery.roster import Roster
-from writerid.handwriting.calibration import FALSE_ACCEPTS, Calibration, terms_of
+from writerid.handwriting.calibration import FALSE_ACCEPTS, PATIENCE, Calibration, terms_of
 from writerid.handwriting.encoder_method import HandwritingMethod
 from writerid.handwriting.evidence import SUMS, accumulate, probes_of
 from writerid.handwriting.identify import MIN_WINDOWS
@@ -19,8 +19,8 @@ from writerid.records import Arrays
 MIN_WRITERS = 20
 MAX_WRITERS = 200
 MAX_PROBE_WINDOWS = 300  # of one writer
-GALLERIES = {1: 40, 2: 12, 5: 6, 10: 4, 25: 2}  # how many of each size, besides those of half the writers
-SPLITS = 3  # into two halves
+GALLERIES = {1: 60, 2: 24, 5: 12, 10: 8, 25: 4}  # how many of each size, besides those of half the writers
+SPLITS = 4  # into two halves
 STRANGERS = 20  # writers who probe a small gallery
 SHORT_ENROLMENT_SECONDS = 20.0
 
@@ -39,19 +39,25 @@ class Trial:
     genuine: np.ndarray  # (looks, writers)
     starts: np.ndarray  # (sessions,) their first looks
     windows: np.ndarray  # (looks,)
+    joined: np.ndarray  # (sessions,) whether it is all of a writer's probes
 
     @property
     def size(self) -> int:
         return self.genuine.shape[1]
 
+    @property
+    def strangers(self) -> np.ndarray:
+        """Which sessions are theirs."""
+        return ~self.genuine[self.starts].any(1)
+
     def examples(self, genuine: bool) -> np.ndarray:
         """The cues of the right writers, or those of strangers against everybody."""
         return self.cues[self.genuine] if genuine else self.cues[~self.genuine.any(1)].reshape(-1, self.cues.shape[2])
 
-    def peaks(self, weights: np.ndarray) -> np.ndarray:
-        """The highest ratio that each session ever gives each writer, shape (sessions, writers)."""
+    def peaks(self, weights: np.ndarray, patience: float) -> np.ndarray:
+        """Each session's highest ratio for each writer, less `patience` before its end. Shape (sessions, writers)."""
         ratios = np.where(self.windows[:, None] >= MIN_WINDOWS, terms_of(self.cues) @ weights, -np.inf)
-        return np.maximum.reduceat(ratios, self.starts)
+        return np.maximum(np.maximum.reduceat(ratios, self.starts) - patience, ratios[np.roll(self.starts, -1) - 1])
 
 
 def run_trials(
@@ -90,11 +96,12 @@ def _trial(method: HandwritingMethod, samples: Sequence[Sequence[Arrays]], probi
     for row, own in enumerate(samples):
         roster.put(row, str(row), method.template(roster.learnt, own))
     scorer = method.scorer(roster)
-    sessions, authors = [], []
+    sessions, authors, joined = [], [], []
     for author, writer in enumerate(probing):
         embedded = [scorer.space.embed(probe.astype(np.float32)) for probe in writer.probes]
         sessions += [*embedded, np.concatenate(embedded)]
         authors += [author] * (len(embedded) + 1)
+        joined += [False] * len(embedded) + [True]
     feed = np.repeat(np.arange(len(sessions)), [len(session) for session in sessions])
     ones, turns = np.ones(len(feed)), Turns(feed)
     scored = Scored(feed, ones, ones, ones, np.concatenate(sessions))
@@ -102,7 +109,7 @@ def _trial(method: HandwritingMethod, samples: Sequence[Sequence[Arrays]], probi
 
     # Late looks differ little from one to the next.
     count = probes.windows.round()
-    looks = ((count <= 10) | (count % 3 == 0) & (count <= 30) | (count % 12 == 0)).nonzero()[0]
+    looks = np.union1d(np.flatnonzero((count <= 10) | (count % 3 == 0) & (count <= 30) | (count % 12 == 0)), turns.last)
     rows = np.arange(len(samples))[None]
     cues = [
         scorer.cues(probes[part], rows.repeat(len(part), 0), scorer.means(rows), roster["measures"][rows]).astype(
@@ -111,7 +118,7 @@ def _trial(method: HandwritingMethod, samples: Sequence[Sequence[Arrays]], probi
         for part in np.array_split(looks, len(looks) // 256 + 1)
     ]
     genuine = np.array(authors)[feed[looks], None] == rows
-    return Trial(np.concatenate(cues), genuine, Turns(feed[looks]).first, count[looks])
+    return Trial(np.concatenate(cues), genuine, Turns(feed[looks]).first, count[looks], np.array(joined))
 
 
 def fit(corpora: Sequence[Sequence[Trial]]) -> Calibration:
@@ -121,28 +128,33 @@ def fit(corpora: Sequence[Sequence[Trial]]) -> Calibration:
     claims: dict[int, list[float]] = defaultdict(list)
     for trials in corpora:
         for size in {trial.size for trial in trials}:
-            peaks = [t.peaks(weights)[~t.genuine[t.starts].any(1)] for t in trials if t.size == size]  # of strangers
-            naming[size].append(_margin([peak.max(1) - np.log(size) for peak in peaks], Policy().stranger_rate))
-            claims[size].append(_margin([peak.ravel() for peak in peaks], FALSE_ACCEPTS["standard"]))
+            alike = [trial for trial in trials if trial.size == size]
+            strangers, joined = (np.concatenate([getattr(t, name) for t in alike]) for name in ("strangers", "joined"))
+            named, claimed = (np.concatenate([t.peaks(weights, patience) for t in alike]) for patience in (PATIENCE, 0))
+            naming[size].append(_margin(named[strangers].max(1) - np.log(size), Policy().stranger_rate))
+            claims[size] += [_margin(claimed[strangers & kind], FALSE_ACCEPTS["standard"]) for kind in (joined, ~joined)]
     sizes = tuple(sorted(naming))
-    naming_margins, claim_margins = (tuple(max(margins[size]) for size in sizes) for margins in (naming, claims))
+    # Look-alikes are rare, so a size whose few galleries met none must not get a lower margin than a smaller one.
+    naming_margins, claim_margins = (
+        tuple(np.maximum.accumulate([max(margins[size]) for size in sizes]).tolist()) for margins in (naming, claims)
+    )
     return Calibration(tuple(weights.round(2).tolist()), sizes, naming_margins, claim_margins)
 
 
 def outcomes(trials: Sequence[Trial], calibration: Calibration) -> Iterator[dict[str, float]]:
     """For each size of gallery, the shares of sessions that reach the default threshold for naming a writer."""
     for size in sorted({trial.size for trial in trials}):
-        peaks = np.concatenate([trial.peaks(np.array(calibration.weights)) for trial in trials if trial.size == size])
+        peaks = np.concatenate([t.peaks(np.array(calibration.weights), PATIENCE) for t in trials if t.size == size])
         own = np.concatenate([trial.genuine[trial.starts] for trial in trials if trial.size == size])
-        confidence = calibration.naming_confidence(Policy(), size)
+        confidence = calibration.naming_confidence(Policy(), size, closing=True)
         named = peaks > np.log(size * confidence / (1 - confidence))
         strangers = named[~own.any(1)].any(1)
         yield {"writers": size, "strangers_named": float(strangers.mean()), "enrolled_named": float(named[own].mean())}
 
 
-def _margin(peaks: list[np.ndarray], rate: float) -> float:
+def _margin(peaks: np.ndarray, rate: float) -> float:
     """What must be added to the threshold of log(1 / rate) for just that share of these peaks to pass it."""
-    return round(float(np.quantile(np.concatenate(peaks).clip(-100), 1 - rate) + np.log(rate)), 2)
+    return round(float(np.quantile(peaks.clip(-100), 1 - rate) + np.log(rate)), 2)
 
 
 def _logistic(corpora: Sequence[Sequence[Trial]], prior_odds: float = 0.005) -> np.ndarray:

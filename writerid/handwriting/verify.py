@@ -1,16 +1,13 @@
-"""Checks a claim by a sequential test, then watches for another hand with a CUSUM change detector.
-
-The detector looks only at the last few seconds, so no length of genuine ink can hide an intruder. It compares them
-with the template and the session's own earlier ink together, which takes the day's drift out of the comparison.
-The constants were chosen on poh-dev and iam-dev.
-"""
+"""Checks a claim by a sequential test, then watches for another hand. The constants were chosen on poh-dev and iam-dev."""
 
 import math
 from collections.abc import Sequence
 
 import numpy as np
+from msgspec.structs import astuple
 
 from writerid.gallery.roster import Roster
+from writerid.handwriting import change
 from writerid.handwriting.evidence import SUMS, accumulate, probes_of
 from writerid.handwriting.features import tool_code
 from writerid.handwriting.identify import MIN_WINDOWS
@@ -24,13 +21,11 @@ REJECTING_WINDOWS = 5.0
 REJECTING_RATIO = -7.0
 CLOSING_REJECTING_RATIO = -1.0
 
-MEMORY = 0.65  # the share of the recent ink that each window leaves
-EXPECTED_RATIO = 0.0  # recent ink that scores under this raises the alarm's level, and over it lowers it
-MAX_RISE = 4.0  # a window, so that one odd word cannot end a session
-ALARM: dict[Strictness, float] = {"lenient": 16.0, "standard": 10.0, "strict": 6.0}
+ALARM: dict[Strictness, float] = {"lenient": 14.0, "standard": 8.0, "strict": 4.0}
 LAG_SECONDS = 2.0  # from a change of hands until the level starts to rise
 
-WATCH = np.dtype([("whole", SUMS), ("recent", SUMS), ("level", "<f8"), ("calm_ink_seconds", "<f8")])
+DETECTOR = np.dtype([("level", "<f8"), ("looks", "<f8"), ("usual", "<f8", change.CUES)])
+WATCH = np.dtype([("whole", SUMS), ("recent", change.RECENT), ("detector", DETECTOR), ("calm_ink_seconds", "<f8")])
 
 
 def usable_chunks(roster: Roster, feed: Feed) -> list[Chunk]:
@@ -57,51 +52,38 @@ def verify(scorer: Scorer, feeds: Sequence[Feed], scored: Scored) -> list[Findin
     turns = Turns(scored.feed)
     watched = [feeds[index] for index in turns.feeds]
     watches = unpack_records([feed.track.evidence for feed in watched], WATCH)
-    claims = np.array([scorer.roster.row_of_name[feed.claim or ""] for feed in watched])[turns.session, None]
-    columns = scored.seq, scored.ink_seconds, *claim_ratios(scorer, claims, watches, scored, turns)
+    claims = np.array([scorer.roster.row_of_name[feed.claim or ""] for feed in watched])[turns.session]
+    whole = accumulate(watches["whole"], scored, turns)
+    ratios = scorer.ratios(probes_of(whole), claims[:, None])[:, 0]
+    cues = change.cues_of(scorer, claims, whole, watches["recent"], scored, turns)
+    columns = scored.seq, scored.ink_seconds, scored.weight, whole["weight"], ratios, cues
     windows = list(zip(*(column.tolist() for column in columns), strict=True))
 
     findings = []
     thresholds = scorer.calibration.claim_thresholds(len(scorer.roster))
-    levels, calm = watches["level"].tolist(), watches["calm_ink_seconds"].tolist()
+    detectors = list(map(change.Detector, *(watches["detector"][name].tolist() for name in ("level", "looks", "usual"))))
+    calm = watches["calm_ink_seconds"].tolist()
     for i, (feed, first, last) in enumerate(zip(watched, turns.first.tolist(), turns.last.tolist(), strict=True)):
-        track, threshold = feed.track, thresholds[feed.strictness]
-        for seq, ink_seconds, count, track.score, recent in windows[first : last + 1]:
+        track, detector, threshold, alarm = feed.track, detectors[i], thresholds[feed.strictness], ALARM[feed.strictness]
+        for seq, ink_seconds, weight, count, track.score, cue in windows[first : last + 1]:
             verdict = None
+            detector.look(cue, count, track.score, weight)
             if track.status is None:
                 verdict = _test(feed, count, threshold)
-                calm[i] = ink_seconds + LAG_SECONDS
-            elif track.status == "verified":
-                if levels[i] == 0:
-                    calm[i] = max(calm[i], ink_seconds)
-                levels[i] = max(levels[i] + min(EXPECTED_RATIO - recent, MAX_RISE), 0.0)
-                if levels[i] >= ALARM[feed.strictness]:
-                    verdict = Verdict(status="takeover", reason="writer_changed", confidence=_sigmoid(levels[i] / 2))
-                    verdict.began_ink_seconds = min(max(calm[i] - LAG_SECONDS, 0.0), ink_seconds)
+                detector.level, calm[i] = 0.0, ink_seconds + LAG_SECONDS
+            elif detector.level == 0:
+                calm[i] = max(calm[i], ink_seconds)
+            elif track.status == "verified" and detector.level >= alarm:
+                verdict = Verdict(status="takeover", reason="writer_changed", confidence=_sigmoid(detector.level / 2))
+                verdict.began_ink_seconds = min(max(calm[i] - LAG_SECONDS, 0.0), ink_seconds)
             if verdict:
                 track.status, verdict.score, verdict.ink_seconds = verdict.status, track.score, ink_seconds
                 findings.append(Finding(turns.feeds[i], seq, verdict))
-        track.trust = _trust(track, threshold, levels[i] / ALARM[feed.strictness])
-    watches["level"], watches["calm_ink_seconds"] = levels, calm
+        track.trust = _trust(track, threshold, detector.level / alarm)
+    watches["detector"], watches["calm_ink_seconds"] = list(map(astuple, detectors)), calm
     for feed, evidence in zip(watched, pack_records(watches), strict=True):
         feed.track.evidence = evidence
     return findings
-
-
-def claim_ratios(
-    scorer: Scorer, claims: np.ndarray, watches: np.ndarray, scored: Scored, turns: Turns
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """After each window: the count so far, and the log-likelihood ratios of all the ink and of the recent ink."""
-    whole = accumulate(watches["whole"], scored, turns)
-    recent = accumulate(watches["recent"], scored, turns, MEMORY)
-    enrolled = np.minimum(scorer.roster["measures"][claims, 1], 100)
-    earlier = (whole["weight"] - recent["weight"])[:, None].astype(np.float32)
-    reference = (scorer.means(claims[:, 0]) * enrolled + whole["vector"] - recent["vector"]) / (enrolled + earlier)
-    return (
-        whole["weight"],
-        scorer.ratios(probes_of(whole), claims)[:, 0],
-        scorer.ratios(probes_of(recent), claims, reference[:, None])[:, 0],
-    )
 
 
 def last_word(track: Track) -> Verdict | None:
