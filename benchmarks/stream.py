@@ -232,7 +232,8 @@ def latency(bench):
     busy = (sum(psutil.Process(worker.process.pid).cpu_times()[:2]) - sum(cpu[:2])) / (time.monotonic() - began)
     median, p99 = 1000 * np.percentile(waits, [50, 99])
     print(
-        f"{LIVE_PADS} live pads: {len(waits)} decisions, median {median:.0f} ms, p99 {p99:.0f} ms, worker at {busy:.0%} of a core",
+        f"{LIVE_PADS} live pads: {len(waits)} decisions, median {median:.0f} ms, p99 {p99:.0f} ms,"
+        f" worker at {busy:.0%} of a core",
         flush=True,
     )
     consumer.close()

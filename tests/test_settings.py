@@ -1,9 +1,9 @@
 import pytest
 
+from deploy.local import free_port
 from writerid.errors import BadInput, Unavailable
 from writerid.settings import Settings
 from writerid.store import open_store
-from deploy.local import free_port
 
 
 def test_a_flag_wins_over_a_variable_which_wins_over_a_file(monkeypatch, tmp_path):

@@ -8,6 +8,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from writerid.gallery.view import GalleryView
+from writerid.ink.piece import piece_of
 from writerid.ink.sample import Ink
 from writerid.messages import Decision, Mode, PageJob, PageMethodName, Strictness
 from writerid.method import Policy
@@ -64,7 +65,7 @@ class Recogniser:
                 if not turns or turns[-1].session is not session:
                     turns.append(Turn(session, []))
                 turns[-1].arrivals.append(arrival)
-                points += len(arrival.message.x)
+                points += arrival.message.points
                 if points >= POINTS_A_STEP:
                     self.step(turns)
                     turns, points = [], 0
@@ -79,7 +80,7 @@ class Recogniser:
         for arrival in _arrivals(probe, probe.sample, points=TRUST_POINTS):
             self.step([Turn(session, [arrival])])
             track = session.track
-            trust += [track.trust if track and track.evidence_windows else None] * len(arrival.message.x)
+            trust += [track.trust if track and track.evidence_windows else None] * arrival.message.points
         return self.result(session), np.array(trust, dtype=float)
 
     def result(self, session: Session) -> Result:
@@ -104,4 +105,4 @@ def page_job(probe: Probe) -> PageJob:
 def _arrivals(probe: Probe, ink: Ink, **cutting: int) -> list[Arrival]:
     opening = {"mode": probe.mode, "claim": probe.claim, "strictness": probe.strictness}
     now = time.time()
-    return [Arrival(chunk, now) for chunk in ink.chunks(probe.session, **cutting, **opening)]  # type: ignore[arg-type]
+    return [Arrival(piece_of(chunk), now) for chunk in ink.chunks(probe.session, **cutting, **opening)]  # type: ignore[arg-type]

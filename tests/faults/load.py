@@ -7,6 +7,7 @@ from itertools import count, zip_longest
 import numpy as np
 
 from writerid.gallery.view import GalleryView
+from writerid.ink.piece import piece_of
 from writerid.ink.sample import Ink
 from writerid.ink.synthetic import SyntheticWriter
 from writerid.messages import PageJob
@@ -97,7 +98,8 @@ class Undisturbed:
         for view in self._views:
             view.refresh()
         turns = [
-            Turn(Session(id), [Arrival(message, 0.0) for message in messages]) for id, messages in sessions.items()
+            Turn(Session(id), [Arrival(piece_of(m) if id.startswith("ink") else m, 0.0) for m in messages])
+            for id, messages in sessions.items()
         ]
         self._ink([turn for turn in turns if turn.session.id.startswith("ink")])
         self._pages([turn for turn in turns if turn.session.id.startswith("page")])

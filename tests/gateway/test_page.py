@@ -13,6 +13,7 @@ from deploy.local.server import free_port
 from tests.gateway.browser import Pad, Relay, mid_stroke, until
 from tests.gateway.conftest import FIRST, HANDS, SECOND
 from tests.gateway.harness import Api, GatewayProcess, gateway_thread
+from writerid.ink.piece import piece_of
 from writerid.ink.sample import Ink
 from writerid.ink.synthetic import SyntheticWriter
 from writerid.messages import Chunk
@@ -42,7 +43,7 @@ def ink_on_topic(fleet, session):
     values = [value for value in read_topic(fleet.settings, "ink") if session.encode() in value]
     chunks = [msgspec.json.decode(value, type=Chunk) for value in dict.fromkeys(values)]
     assert [chunk.seq for chunk in chunks] == list(range(len(chunks)))
-    return Ink.from_chunks(chunks), len(values) - len(chunks)
+    return Ink.from_pieces([*map(piece_of, chunks)]), len(values) - len(chunks)
 
 
 def assert_same_ink(sent, events):

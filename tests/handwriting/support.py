@@ -4,6 +4,7 @@ import numpy as np
 
 from writerid.gallery.roster import Roster
 from writerid.handwriting.track import Feed, Track
+from writerid.ink.piece import piece_of
 from writerid.ink.sample import Ink
 from writerid.ink.synthetic import SyntheticWriter
 from writerid.method import Policy
@@ -23,7 +24,7 @@ def enrolled(method, samples, learnt, snapshot="one"):
 
 def chunks_of(*inks, points=50):
     """The inks one after another, as the chunks of one session."""
-    chunks = [chunk for ink in inks for chunk in ink.chunks("s", points, end=False)]
+    chunks = [piece_of(chunk) for ink in inks for chunk in ink.chunks("s", points, end=False)]
     for seq, chunk in enumerate(chunks):
         chunk.seq = seq
     return chunks

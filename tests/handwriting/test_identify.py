@@ -14,6 +14,7 @@ from writerid.handwriting import sessions
 from writerid.handwriting.method import SHIPPED, load
 from writerid.handwriting.track import Feed, Track
 from writerid.ink.doodles import KINDS, doodle
+from writerid.ink.piece import piece_of
 from writerid.messages import Chunk
 from writerid.method import Policy
 from writerid.records import pack, unpack
@@ -120,7 +121,10 @@ def test_extreme_input_stays_finite_and_leaves_its_neighbour_alone(encoder, rost
         Chunk("s", 6, *rng.random((2, 300)).tolist(), list(range(300)), rng.choice([-1e15, 1e15], 300).tolist()),
         Chunk("s", 2**53, [1] * 300, [1] * 300, [2**53] * 300, [], [], rate_hz=5e-324),
     ]
-    feeds = [Feed(Track(), wild, claim, closing=True), Feed(Track(), chunks_of(writing(3)), claim, closing=True)]
+    feeds = [
+        Feed(Track(), [*map(piece_of, wild)], claim, closing=True),
+        Feed(Track(), chunks_of(writing(3)), claim, closing=True),
+    ]
     bad, good = (finding.verdict for finding in encoder.advance(roster, Policy(), feeds))
     assert bad.writer is None
     assert np.isfinite([bad.score, bad.confidence, bad.ink_seconds]).all()

@@ -6,6 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.handwriting.support import chunks_of, one_stroke, writing
+from writerid.ink.piece import piece_of
 from writerid.ink.resample import USUAL_AIR_MS, ink_seconds_at, steps_of
 from writerid.ink.sample import Ink
 from writerid.ink.windows import Cutter, windows_of
@@ -68,7 +69,7 @@ def test_a_gap_in_seq_is_a_lift_even_across_an_empty_chunk(cuts):
     cutter = Cutter(8, 6)
     states = cutter.states([b""])
     for start, end in zip(cuts, [*cuts[1:], 3], strict=True):
-        cutter.cut(states, [chunks[start:end]], np.zeros(1, bool))
+        cutter.cut(states, [[*map(piece_of, chunks[start:end])]], np.zeros(1, bool))
     assert states["ring"][0, :2, 2].tolist() == [0.25, 0.25]
     assert states["ring"][0, 1, 0] == 9
 
@@ -80,7 +81,8 @@ def test_any_cutting_of_unruly_points_gives_the_same_windows(seed, points, batch
     count = rng.integers(0, 200)
     gaps = rng.choice([0, 0, 5, 17, 400, -30, 1e9], count).repeat(rng.choice([1, 30], count, p=[0.97, 0.03]))[:count]
     ink = Ink(*rng.normal(size=(2, count)).cumsum(1), (rng.random(count) < 0.1).cumsum(), gaps.cumsum())
-    chunks, neighbour = chunks_of(ink, points=points), [Chunk("n", 0, [1e15, -1e15], [0, 1e15], [0, 0], [0, 1e15])]
+    chunks = chunks_of(ink, points=points)
+    neighbour = [piece_of(Chunk("n", 0, [1e15, -1e15], [0, 1e15], [0, 0], [0, 1e15]))]
     cutter = Cutter(12, 9)
     packed, found = [b"", b""], []
     for start in range(0, len(chunks), batch):

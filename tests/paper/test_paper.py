@@ -9,6 +9,7 @@ from writerid.evaluation.run import evaluate
 from writerid.gallery.gallery import Gallery
 from writerid.handwriting.modelfile import read_model
 from writerid.ink.files import write_inkml
+from writerid.ink.piece import piece_of
 from writerid.ink.resample import steps_of
 from writerid.ink.sample import Ink
 from writerid.ink.synthetic import SyntheticWriter
@@ -68,7 +69,7 @@ def test_the_cutting_of_chunks_changes_nothing(store):
     recogniser, session = Recogniser(store, POLICY), Session("cut")
     recogniser.ink.refresh()
     for chunk in ink.chunks("cut", 37):
-        recogniser.step([Turn(session, [Arrival(chunk, 0.0)])])
+        recogniser.step([Turn(session, [Arrival(piece_of(chunk), 0.0)])])
     cut = recogniser.result(session).summary
     assert (cut.status, cut.writer, cut.ink_seconds) == ("identified", whole.writer, whole.ink_seconds)
     assert cut.score == pytest.approx(whole.score, abs=1e-4)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from writerid.gallery.view import GalleryView
-from writerid.session.checks import decode_chunk, decode_job
+from writerid.session.checks import decode_job, decode_piece
 from writerid.session.ink_step import InkStep
 from writerid.session.page_step import PageStep
 from writerid.session.state import Tally, Turn
@@ -32,4 +32,4 @@ def pipeline(work: Work, store: Store, settings: Settings) -> Pipeline:
         pages = GalleryView(store, "page")
         return Pipeline(decode_job, PageStep(pages, settings.policy, store.blob, ledger), (pages,))
     ink, signatures = GalleryView(store, "ink"), GalleryView(store, "signature")
-    return Pipeline(decode_chunk, InkStep(ink, signatures, settings.policy, ledger), (ink, signatures))
+    return Pipeline(decode_piece, InkStep(ink, signatures, settings.policy, ledger), (ink, signatures))

@@ -14,6 +14,7 @@ from typing import Any, TypeVar
 
 import faust
 from aiokafka import AIOKafkaConsumer, TopicPartition
+from aiokafka.consumer import fetcher as aiokafka_fetcher
 from aiokafka.errors import IllegalStateError, KafkaError
 from faust.transport.drivers.aiokafka import Consumer
 from faust.types.tuples import TP, Message
@@ -34,6 +35,13 @@ SESSION_TIMEOUT_SECONDS = 8.0
 HANDOVER_SECONDS = 2.0
 
 log = logging.getLogger(__name__)
+
+
+class PlainRecords(aiokafka_fetcher.PartitionRecords):
+    """Gives the records as they were parsed. Copying each into a `ConsumerRecord` would cost a tenth of the worker."""
+
+    def _consumer_record(self, tp: TopicPartition, record: Any) -> Any:
+        return record
 
 
 class Fetch(Message):
@@ -266,5 +274,6 @@ def _app(work: Work, settings: Settings) -> Any:
         loop=asyncio.get_running_loop(),
     )
     app.transport.Consumer = FetchConsumer  # type: ignore[misc]
+    aiokafka_fetcher.PartitionRecords = PlainRecords
     app.finalize()
     return app

@@ -20,7 +20,7 @@ def calibrate(
     seed: Annotated[int, typer.Option(min=0)] = 0,
     json: JsonOption = False,
 ) -> None:
-    """Fit a model's scores and thresholds to your own ink. Each manifest is a fleet, and the hardest sets the limits."""
+    """Fit a model's scores and thresholds to your own ink. Each manifest is a fleet; the hardest sets the limits."""
     import msgspec
 
     from writerid.commands.output import print_json, print_table, progress_bar, say

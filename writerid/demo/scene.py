@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from writerid.gallery.gallery import Gallery
+from writerid.ink.piece import piece_of
 from writerid.ink.sample import Ink
 from writerid.ink.synthetic import SyntheticWriter
 from writerid.messages import Decision
@@ -52,7 +53,7 @@ def stream(store: Store) -> Iterator[list[Pad]]:
         pads.append(Pad(truth, writer.write(WRITING_SECONDS, seed=1, rate_hz=RATE_HZ), Session(f"pad-{number}")))
     senders = [(pad, pad.ink.chunks(pad.session.id, POINTS_A_CHUNK)) for pad in pads]
     while sending := [(pad, next(chunks)) for pad, chunks in senders if pad.decision is None]:
-        recogniser.step([Turn(pad.session, [Arrival(chunk, 0.0)]) for pad, chunk in sending])
+        recogniser.step([Turn(pad.session, [Arrival(piece_of(chunk), 0.0)]) for pad, chunk in sending])
         for pad, chunk in sending:
             track = pad.session.track
             assert track is not None

@@ -1,4 +1,4 @@
 """The network that turns a window into features: its definition and training (torch), and its runtime (ONNX)."""
 
 WINDOW_STEPS = 80
-HOP_STEPS = 60  # a window a second
+HOP_STEPS = 56  # a little over a window a second

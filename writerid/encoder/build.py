@@ -51,7 +51,8 @@ def build_model(
     corpus = Corpus(recordings, device)
     if corpus.writers < MIN_WRITERS:
         raise BadInput(f"training needs {MIN_WRITERS} writers with 3 s of ink or more, and there are {corpus.writers}")
-    start = base and {name.removeprefix(WEIGHTS): a for name, a in base.arrays.items() if name.startswith(WEIGHTS)}
+    arrays = base.arrays if base else {}
+    start = {name.removeprefix(WEIGHTS): array for name, array in arrays.items() if name.startswith(WEIGHTS)}
     return model_of(fit(corpus, plan, start, checkpoint, progress).cpu(), corpus, plan)
 
 

@@ -14,7 +14,7 @@ LEARNT_FEATURES = 2 * sum(WIDTHS) + MOVES * TRAITS
 
 
 class Dense(nn.Module):
-    """A linear layer and batch normalisation, then ReLU unless `linear_output`, over the last axis of (windows, steps, features)."""
+    """Linear, batch normalisation, then ReLU unless `linear_output`, on inputs of shape (windows, steps, features)."""
 
     def __init__(self, inputs: int, outputs: int, linear_output: bool = False) -> None:
         super().__init__()
@@ -45,7 +45,7 @@ def _halved(x: Tensor) -> Tensor:
 
 
 class Network(nn.Module):
-    """The trained part. Its features are the mean and deviation of every layer over the window, and the traits of moves.
+    """The trained part. Its features are every layer's mean and deviation over the window, and the traits of moves.
 
     Each step is softly assigned to a kind of move, and traits are summed by kind (as in VLAD), so that a writer's loops
     are compared with loops and their hooks with hooks, whatever the text.

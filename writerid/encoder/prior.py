@@ -59,7 +59,7 @@ def measure(featurise: Featurise, learnt: int, corpus: Corpus, synthetic: Corpus
 
 
 def _recordings(featurise: Featurise, corpus: Corpus, rng: np.random.Generator) -> tuple[np.ndarray, ...]:
-    """Some recordings' mean features, counts of windows and writers, and the scatter of their windows about those means."""
+    """Some recordings' mean features, counts of windows and writers, and their windows' scatter about those means."""
     odds = np.bincount(corpus.part_writer)[corpus.part_writer] ** -0.5
     parts = rng.choice(len(odds), min(len(odds), MAX_RECORDINGS), replace=False, p=odds / odds.sum())
     steps = corpus.steps.cpu().numpy()

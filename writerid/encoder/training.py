@@ -61,7 +61,7 @@ def _pairing_loss(embeddings: Tensor, scale: float = 20.0, margin: float = 0.1) 
 def fit(
     corpus: Corpus, plan: Plan, start: Arrays | None, checkpoint: Path, progress: Callable[[int, int], None]
 ) -> Learner:
-    """Train from scratch or from the weights in `start`. An interrupted run resumes from `checkpoint`, to the same end."""
+    """Train from scratch or from the weights in `start`. A run resumed from `checkpoint` comes to the same end."""
     device = str(corpus.steps.device)
     torch.manual_seed(plan.seed)
     learner = Learner().to(device)

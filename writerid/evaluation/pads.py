@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
+from writerid.ink.piece import piece_of
 from writerid.ink.sample import Ink
 from writerid.messages import Strictness
 from writerid.recogniser import POINTS_A_STEP, Recogniser
@@ -36,7 +37,7 @@ class Pad:
             chunks[0].mode, chunks[0].claim, chunks[0].strictness = "verify", self.claim, self.strictness
         for chunk in chunks:
             chunk.seq, self.seq = self.seq, self.seq + 1
-        return [Arrival(chunk, 0.0) for chunk in chunks]
+        return [Arrival(piece_of(chunk), 0.0) for chunk in chunks]
 
 
 def write(recogniser: Recogniser, writing: Iterable[tuple[Pad, Ink]], end: bool = False) -> None:

@@ -66,8 +66,8 @@ def identify(scorer: Scorer, policy: Policy, feeds: Sequence[Feed], scored: Scor
             findings.append(Finding(int(scored.feed[at]), int(scored.seq[at]), verdict))
 
     updates = pack_records(sums), pack_records(average), score[turns.last].tolist(), confidence[turns.last].tolist()
-    for track, *update in zip(tracks, *updates, strict=True):
-        track.evidence, track.average, track.score, track.confidence = update
+    for track, evidence, leading, latest, sureness in zip(tracks, *updates, strict=True):
+        track.evidence, track.average, track.score, track.confidence = evidence, leading, latest, sureness
     return findings
 
 

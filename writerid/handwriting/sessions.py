@@ -61,7 +61,7 @@ def pack_records(records: np.ndarray) -> list[bytes]:
 
 def slabs(feeds: Sequence[Feed]) -> Iterator[tuple[Sequence[int], Sequence[Feed]]]:
     """The batch in parts that bound the memory in use, each with its feeds' indices. A long feed spans several."""
-    if sum([len(chunk.x) for feed in feeds for chunk in feed.chunks]) <= SLAB_POINTS:
+    if sum([chunk.points for feed in feeds for chunk in feed.chunks]) <= SLAB_POINTS:
         yield range(len(feeds)), feeds
         return
     indices: list[int] = []
@@ -73,7 +73,7 @@ def slabs(feeds: Sequence[Feed]) -> Iterator[tuple[Sequence[int], Sequence[Feed]
             if points >= SLAB_POINTS:
                 yield [*indices, index], [*slab, Feed(feed.track, feed.chunks[start:end], feed.claim, feed.strictness)]
                 indices, slab, points, start = [], [], 0, end
-            points += len(chunk.x)
+            points += chunk.points
         indices.append(index)
         slab.append(Feed(feed.track, feed.chunks[start:], feed.claim, feed.strictness, feed.closing))
     yield indices, slab

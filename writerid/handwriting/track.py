@@ -3,7 +3,8 @@
 import numpy as np
 from msgspec import Struct
 
-from writerid.messages import Chunk, Status, Strictness
+from writerid.ink.piece import Piece
+from writerid.messages import Status, Strictness
 from writerid.method import Verdict
 
 # One entry of the posterior average. A free place has posterior 0.
@@ -41,7 +42,7 @@ class Feed(Struct, gc=False):
     """A session's new chunks, with strictly rising `seq`. A jump in `seq` is a pen lift."""
 
     track: Track
-    chunks: list[Chunk]
+    chunks: list[Piece]
     claim: str | None = None  # a writer in the roster, or None to identify
     strictness: Strictness = "standard"
     closing: bool = False  # the session ended or fell silent

@@ -132,7 +132,9 @@ def fit(corpora: Sequence[Sequence[Trial]]) -> Calibration:
             strangers, joined = (np.concatenate([getattr(t, name) for t in alike]) for name in ("strangers", "joined"))
             named, claimed = (np.concatenate([t.peaks(weights, patience) for t in alike]) for patience in (PATIENCE, 0))
             naming[size].append(_margin(named[strangers].max(1) - np.log(size), Policy().stranger_rate))
-            claims[size] += [_margin(claimed[strangers & kind], FALSE_ACCEPTS["standard"]) for kind in (joined, ~joined)]
+            claims[size] += [
+                _margin(claimed[strangers & kind], FALSE_ACCEPTS["standard"]) for kind in (joined, ~joined)
+            ]
     sizes = tuple(sorted(naming))
     # Look-alikes are rare, so a size whose few galleries met none must not get a lower margin than a smaller one.
     naming_margins, claim_margins = (

@@ -1,4 +1,4 @@
-"""Checks a claim by a sequential test, then watches for another hand. The constants were chosen on poh-dev and iam-dev."""
+"""Checks a claim by a sequential test, then watches for another hand. The constants were chosen on the -dev sets."""
 
 import math
 from collections.abc import Sequence
@@ -14,7 +14,8 @@ from writerid.handwriting.identify import MIN_WINDOWS
 from writerid.handwriting.scoring import Scorer
 from writerid.handwriting.sessions import Scored, Turns, pack_records, unpack_records
 from writerid.handwriting.track import Feed, Finding, Track
-from writerid.messages import Chunk, Strictness
+from writerid.ink.piece import Piece
+from writerid.messages import Strictness
 from writerid.method import Verdict
 
 REJECTING_WINDOWS = 5.0
@@ -28,7 +29,7 @@ DETECTOR = np.dtype([("level", "<f8"), ("looks", "<f8"), ("usual", "<f8", change
 WATCH = np.dtype([("whole", SUMS), ("recent", change.RECENT), ("detector", DETECTOR), ("calm_ink_seconds", "<f8")])
 
 
-def usable_chunks(roster: Roster, feed: Feed) -> list[Chunk]:
+def usable_chunks(roster: Roster, feed: Feed) -> list[Piece]:
     """Those not written with a tool that the claim never enrolled with. A chunk that names none keeps the last.
 
     Samples that name no tool are taken to have been written with the first one that the session names.
@@ -43,7 +44,7 @@ def usable_chunks(roster: Roster, feed: Feed) -> list[Chunk]:
         track.first_tool = track.first_tool or track.tool
         if track.tool is None or track.tool in enrolled or (0 in enrolled and track.tool == track.first_tool):
             usable.append(chunk)
-        elif chunk.x:
+        elif chunk.points:
             track.foreign_tool = True
     return usable
 
@@ -61,10 +62,17 @@ def verify(scorer: Scorer, feeds: Sequence[Feed], scored: Scored) -> list[Findin
 
     findings = []
     thresholds = scorer.calibration.claim_thresholds(len(scorer.roster))
-    detectors = list(map(change.Detector, *(watches["detector"][name].tolist() for name in ("level", "looks", "usual"))))
+    detectors = list(
+        map(change.Detector, *(watches["detector"][name].tolist() for name in ("level", "looks", "usual")))
+    )
     calm = watches["calm_ink_seconds"].tolist()
     for i, (feed, first, last) in enumerate(zip(watched, turns.first.tolist(), turns.last.tolist(), strict=True)):
-        track, detector, threshold, alarm = feed.track, detectors[i], thresholds[feed.strictness], ALARM[feed.strictness]
+        track, detector, threshold, alarm = (
+            feed.track,
+            detectors[i],
+            thresholds[feed.strictness],
+            ALARM[feed.strictness],
+        )
         for seq, ink_seconds, weight, count, track.score, cue in windows[first : last + 1]:
             verdict = None
             detector.look(cue, count, track.score, weight)

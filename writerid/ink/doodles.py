@@ -54,7 +54,7 @@ def _waves(t: np.ndarray, habit: Random, rng: Random) -> np.ndarray:
     """Hatching, wavy lines and Lissajous figures."""
     phases = 2 * np.pi * (t[:, None] * np.exp(habit.uniform(-1, 1.8, 3)) + rng.random(3))
     waves = np.arcsin(np.sin(phases)) if habit.random() < 0.3 else np.sin(phases)
-    used = habit.integers(1, 4)
+    used = int(habit.integers(1, 4))
     return 40 * waves[:, :used] @ _noise(habit, used) + _noise(habit, 1) * habit.choice([0, 20, 100]) * t
 
 

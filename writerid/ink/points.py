@@ -1,14 +1,17 @@
 """The points of many sessions as flat columns, so that one pass of NumPy serves a whole batch."""
 
-import struct
 from collections.abc import Sequence
 from dataclasses import dataclass
 from math import nan
 
 import numpy as np
 
+from writerid.ink.piece import Piece, piece_of
 from writerid.ink.sample import Ink
 from writerid.messages import Chunk
+
+_BLANK = piece_of(Chunk("", -1, [0], [0], [0], [0]))
+_NO_CLOCK = np.array(nan, "<f8").tobytes()
 
 
 @dataclass(frozen=True)
@@ -29,46 +32,27 @@ class Points:
         return self.chunk_starts.searchsorted(rows, "right") - 1
 
 
-def _column(values: Sequence[float]) -> np.ndarray:
-    # Twice as fast as np.array on a list of floats.
-    return np.frombuffer(bytearray(struct.Struct(f"{len(values)}d").pack(*values)))
-
-
-def gather(sessions: Sequence[Sequence[Chunk]], next_seq: Sequence[int]) -> Points:
+def gather(sessions: Sequence[Sequence[Piece]], next_seq: np.ndarray) -> Points:
     """Flatten each session's chunks. `next_seq` is the chunk that each session expects: any other follows a gap."""
-    x: list[float] = []
-    y: list[float] = []
-    t: list[float] = []
-    stroke: list[float] = []
-    starts, breaks, chunk_starts, chunk_seq, chunk_rate_hz = [], [], [], [], []
-    for chunks, expected in zip(sessions, next_seq, strict=True):
-        starts.append(len(x))
-        x.append(0.0)
-        y.append(0.0)
-        t.append(0.0)
-        stroke.append(0.0)
-        for chunk in chunks:
-            if chunk.seq != expected:
-                breaks.append(len(x))
-            expected = chunk.seq + 1
-            chunk_starts.append(len(x))
-            chunk_seq.append(chunk.seq)
-            chunk_rate_hz.append(chunk.rate_hz or 0.0)
-            x += chunk.x
-            y += chunk.y
-            t += chunk.t or [nan] * len(chunk.x)
-            stroke += chunk.stroke
+    pieces = [piece for chunks in sessions for piece in (_BLANK, *chunks)]
+    sizes, seq = np.array([piece.points for piece in pieces]), np.array([piece.seq for piece in pieces])
+    firsts, real = sizes.cumsum() - sizes, seq >= 0
+    seq[~real] = next_seq - 1
     return Points(
-        _column(x),
-        _column(y),
-        _column(t),
-        _column(stroke),
-        np.array(starts, np.int64),
-        np.array(breaks, np.int64),
-        np.array(chunk_starts, np.int64),
-        np.array(chunk_seq, np.int64),
-        np.array(chunk_rate_hz, np.float64),
+        _column([piece.x for piece in pieces]),
+        _column([piece.y for piece in pieces]),
+        _column([piece.t or _NO_CLOCK * piece.points for piece in pieces]),
+        _column([piece.stroke for piece in pieces]),
+        firsts[~real],
+        firsts[real & (np.diff(seq, prepend=0) != 1)],
+        firsts[real],
+        seq[real],
+        np.array([piece.rate_hz or 0.0 for piece in pieces])[real],
     )
+
+
+def _column(parts: list[bytes]) -> np.ndarray:
+    return np.frombuffer(bytearray().join(parts), "<f8")
 
 
 def points_of(ink: Ink) -> Points:

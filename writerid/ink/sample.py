@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from writerid.ink.piece import Piece
 from writerid.messages import MAX_CHUNK_POINTS, Chunk
 
 
@@ -51,17 +52,17 @@ class Ink:
             )
 
     @classmethod
-    def from_chunks(cls, chunks: Sequence[Chunk]) -> "Ink":
+    def from_pieces(cls, chunks: Sequence[Piece]) -> "Ink":
         """Join chunks in order. A gap in `seq` is a pen lift; a column that some chunks lack is dropped."""
-        inked = [chunk for chunk in chunks if chunk.x]
+        inked = [chunk for chunk in chunks if chunk.points]
 
         def joined(name: str) -> np.ndarray:
-            return np.array([value for chunk in inked for value in getattr(chunk, name)], dtype=np.float64)
+            return np.frombuffer(bytearray().join(getattr(chunk, name) for chunk in inked), "<f8")
 
         def optional(name: str) -> np.ndarray | None:
             return joined(name) if inked and all(getattr(chunk, name) for chunk in inked) else None
 
-        missed = np.repeat([chunk.seq - i for i, chunk in enumerate(chunks)], [len(chunk.x) for chunk in chunks])
+        missed = np.repeat([chunk.seq - i for i, chunk in enumerate(chunks)], [chunk.points for chunk in chunks])
         stroke = joined("stroke")
         lifts = (np.diff(stroke, prepend=stroke[:1]) != 0) | (np.diff(missed, prepend=missed[:1]) != 0)
         return cls(

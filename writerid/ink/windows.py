@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from writerid.ink.piece import Piece
 from writerid.ink.points import gather
 from writerid.ink.resample import PEN, resample
-from writerid.messages import Chunk
 
 
 @dataclass(frozen=True)
@@ -55,11 +55,11 @@ class Cutter:
     def pack(self, states: np.ndarray) -> list[bytes]:
         return states.view(f"V{self.state.itemsize}").tolist()
 
-    def cut(self, states: np.ndarray, sessions: Sequence[Sequence[Chunk]], closing: np.ndarray) -> Windows:
+    def cut(self, states: np.ndarray, sessions: Sequence[Sequence[Piece]], closing: np.ndarray) -> Windows:
         """Advance `states` over each session's chunks. A closing session also gives its last steps as a window."""
         length, hop = self.length, self.hop
+        points = gather(sessions, states["next_seq"])
         next_seq = states["next_seq"].tolist()
-        points = gather(sessions, next_seq)
         states["next_seq"] = [
             chunks[-1].seq + 1 if chunks else seq for chunks, seq in zip(sessions, next_seq, strict=True)
         ]

@@ -6,6 +6,7 @@ from typing import Any
 import msgspec
 
 from writerid.errors import BadInput
+from writerid.ink.piece import Piece, piece_of
 from writerid.messages import MAX_CHUNK_BYTES, MAX_CHUNK_POINTS, MAX_JOB_BYTES, Cause, Chunk, PageJob
 
 _chunks = msgspec.json.Decoder(Chunk)
@@ -27,6 +28,10 @@ def decode_chunk(key: bytes | None, value: bytes) -> Chunk:
     chunk: Chunk = _decode(_chunks, key, value, MAX_CHUNK_BYTES)
     check_chunk(chunk)
     return chunk
+
+
+def decode_piece(key: bytes | None, value: bytes) -> Piece:
+    return piece_of(decode_chunk(key, value))
 
 
 def check_chunk(chunk: Chunk) -> None:

@@ -189,7 +189,7 @@ class InkStep:
         arrivals, cut_off = _until_end(session, arrivals)
         for arrival in arrivals:
             session.held.append(arrival.message)
-            session.held_points += max(len(arrival.message.x), 1)
+            session.held_points += max(arrival.message.points, 1)
             if session.held_points > MAX_POINTS:
                 return self._give_up(turn, arrival, "too_much_ink")
         if cut_off:
@@ -206,7 +206,7 @@ class InkStep:
         template = self._signatures.template(session.claim_uid or 0)
         if template is None:
             return self._give_up(turn, end, "claim_erased")
-        ink = Ink.from_chunks(session.held)
+        ink = Ink.from_pieces(session.held)
         verdict = self._signatures.method.judge(template, ink, session.strictness)
         accepted = fingerprint(ink) if verdict.status == "verified" else None
         self._decide(turn, end, verdict, tried=verdict.status != "undecided", fingerprint=accepted)

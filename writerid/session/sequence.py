@@ -32,7 +32,7 @@ def admit(turn: Turn, tally: Tally) -> list[Arrival]:
     for arrival in turn.arrivals:
         chunk = arrival.message
         seq = chunk.seq
-        digest = (seq & SEQ_MASK) << 32 | crc32(_encode((chunk.x, chunk.y)))
+        digest = (seq & SEQ_MASK) << 32 | crc32(chunk.y, crc32(chunk.x))
         if seq >= session.next_seq and seq != session.rival_seq:
             if seq == 0:
                 session.first_digest = opening_digest(arrival, digest)

@@ -6,7 +6,8 @@ from typing import Any
 from msgspec import Struct, structs
 
 from writerid.handwriting.track import Track
-from writerid.messages import Chunk, Decision, Mode, Strictness
+from writerid.ink.piece import Piece
+from writerid.messages import Decision, Mode, Strictness
 from writerid.method import Verdict
 from writerid.session.checks import Refusal
 
@@ -32,7 +33,7 @@ class Session(Struct, omit_defaults=True):
     rival_seq: int | None = None  # the next chunk of other ink that is being sent under this id
 
     track: Track | None = None  # handwriting, until the session closes
-    held: list[Chunk] = []  # a signature, until its end
+    held: list[Piece] = []  # a signature, until its end
     held_points: int = 0
 
     decisions: list[Decision] = []  # two at most
@@ -67,7 +68,7 @@ class Session(Struct, omit_defaults=True):
 
 
 class Arrival(Struct, gc=False):
-    """A chunk or page job, with the time and the offset that its partition gave it."""
+    """A chunk's `Piece` or a page job, with the time and the offset that its partition gave it."""
 
     message: Any
     time: float

@@ -8,6 +8,7 @@ from msgspec import structs
 
 from writerid import names
 from writerid.gallery.gallery import Gallery
+from writerid.ink.piece import piece_of
 from writerid.ink.sample import Ink
 from writerid.messages import Chunk
 from writerid.records import pack
@@ -118,7 +119,7 @@ def _ink(capture: Points) -> Ink:
     columns = capture.y, capture.stroke, capture.t or capture.x, capture.pressure or capture.x
     if any(len(column) != len(capture.x) for column in columns):
         raise Refusal("unequal_columns", "a capture's columns have unequal lengths")
-    return Ink.from_chunks([Chunk("capture", 0, **structs.asdict(capture))])
+    return Ink.from_pieces([piece_of(Chunk("capture", 0, **structs.asdict(capture)))])
 
 
 def _receipt(enrolment: str) -> str:
