@@ -18,16 +18,16 @@ _NEAREST = 0.25  # of the sampling noise: only a copy of an enrolled page comes 
 
 # The slope and the zero of each ratio, without and with a learnt gallery, from `python -m benchmarks.page_calibration`.
 LINES: dict[tuple[str, bool], tuple[float, float]] = {
-    ("fusion", False): (28.5, 0.38),
-    ("hinge", False): (15.0, 2.401),
-    ("vlad", False): (19.7, 0.069),
-    ("hmm", False): (27.3, -3.730),
-    ("hmm-viterbi", False): (33.0, -4.037),
-    ("fusion", True): (33.0, 0.35),
-    ("hinge", True): (10.5, 2.557),
-    ("vlad", True): (13.1, 0.194),
-    ("hmm", True): (31.8, -4.181),
-    ("hmm-viterbi", True): (31.0, -4.460),
+    ("fusion", False): (27.3, 0.348),
+    ("hinge", False): (22.1, 1.602),
+    ("vlad", False): (37.9, -0.009),
+    ("hmm", False): (31.9, -3.665),
+    ("hmm-viterbi", False): (43.6, -3.972),
+    ("fusion", True): (35.7, 0.288),
+    ("hinge", True): (22.1, 1.581),
+    ("vlad", True): (37.9, -0.009),
+    ("hmm", True): (36.0, -4.088),
+    ("hmm-viterbi", True): (35.8, -4.437),
 }
 
 
