@@ -21,26 +21,12 @@ class Calibration(Struct, frozen=True):
     """
 
     weights: tuple[float, ...] = (
-        4.69,
-        2.75,
-        -6.94,
-        -2.37,
-        0,
-        -13.23,
-        -6.75,
-        8.71,
-        12.99,
-        11.93,
-        2.61,
-        2.3,
-        0,
-        -15.39,
-        -7.14,
-        -1.62,
-    )
+        6.05, 3.7, -8.88, -1.7, 4.16, -14.55, -7.14, 8.91,
+        11.99, 10.44, 0.76, 0.84, 8.09, -14.7, -7.08, -2.89,
+    )  # fmt: skip
     sizes: tuple[int, ...] = (1, 2, 5, 10, 25, 50)
-    naming_margins: tuple[float, ...] = (-1.0, -0.8, -2.4, -2.1, -1.0, 0.6)
-    claim_margins: tuple[float, ...] = (-1.0, -0.8, -2.0, -2.0, -1.0, -0.5)
+    naming_margins: tuple[float, ...] = (-1.96, -1.96, -1.82, -1.82, -0.33, -0.25)
+    claim_margins: tuple[float, ...] = (-0.65, -0.65, -0.65, -0.65, -0.65, 0.46)
 
     def __post_init__(self) -> None:
         if len(self.weights) != TERMS or not 0 < len(self.sizes) == len(self.naming_margins) == len(self.claim_margins):
