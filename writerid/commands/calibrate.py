@@ -23,9 +23,9 @@ def calibrate(
     """Fit a model's scores and thresholds to your own ink. Each manifest is a fleet; the hardest sets the limits."""
     import msgspec
 
-    from writerid.commands.output import print_json, print_table, progress_bar, say
+    from writerid.commands.output import print_json, print_table, progress_bar, say, tell
     from writerid.errors import BadInput
-    from writerid.handwriting import trials
+    from writerid.handwriting import fitting, trials
     from writerid.handwriting.method import SHIPPED, load
     from writerid.handwriting.modelfile import read_model, write_model
 
@@ -38,15 +38,19 @@ def calibrate(
     for manifest in manifests:
         writers = _writers(method, manifest)
         with progress_bar("Trying galleries") as progress:
-            corpora.append(trials.run_trials(method, writers, seed, progress))
-    calibration = trials.fit(corpora)
+            tried = trials.run_trials(method, list(writers.values()), seed, progress)
+        doubles, names = trials.doubles(tried, method.calibration.weights), list(writers)
+        for a, b in doubles:
+            tell(f"{names[a]} and {names[b]} seem to be one person, so neither counts as a stranger to the other.")
+        corpora.append([trials.without(trial, doubles) for trial in tried])
+    calibration = fitting.fit(corpora)
     file.settings["calibration"] = msgspec.to_builtins(calibration)
     out.write_bytes(write_model(file))
 
     outcomes = [
         {"manifest": str(manifest), **outcome}
         for manifest, corpus in zip(manifests, corpora, strict=True)
-        for outcome in trials.outcomes(corpus, calibration)
+        for outcome in fitting.outcomes(corpus, calibration)
     ]
     if json:
         print_json({"file": str(out), "calibration": calibration, "outcomes": outcomes})
@@ -58,7 +62,7 @@ def calibrate(
     say(f"Wrote {out}. Switch the gallery to it with `writerid model use {out}`.")
 
 
-def _writers(method: "HandwritingMethod", manifest: Path) -> "list[Writer]":
+def _writers(method: "HandwritingMethod", manifest: Path) -> "dict[str, Writer]":
     """With no role column, a writer's first files are enrolled, up to half of them, and the rest are probes."""
     from collections import Counter, defaultdict
 
@@ -85,4 +89,4 @@ def _writers(method: "HandwritingMethod", manifest: Path) -> "list[Writer]":
             features = method.handwriting_in(steps_of(ink))[:room]
             if len(features):
                 writer.probes.append(features.astype("float16"))
-    return [writer for writer in writers.values() if writer.samples and writer.probes]
+    return {name: writer for name, writer in writers.items() if writer.samples and writer.probes}

@@ -1,19 +1,19 @@
-"""Fits a `Calibration` by enrolling galleries of many sizes from labelled ink and probing them."""
+"""Enrols galleries of many sizes from labelled ink and probes them, for calibration."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from writerid.errors import BadInput
 from writerid.gallery.roster import Roster
-from writerid.handwriting.calibration import FALSE_ACCEPTS, PATIENCE, Calibration, terms_of
+from writerid.handwriting.calibration import LARGEST_TRIED, PATIENCE, terms_of
 from writerid.handwriting.encoder_method import HandwritingMethod
 from writerid.handwriting.evidence import SUMS, accumulate, probes_of
 from writerid.handwriting.identify import MIN_WINDOWS
 from writerid.handwriting.sessions import Scored, Turns
-from writerid.method import Policy
+from writerid.ink.synthetic import SyntheticWriter
 from writerid.records import Arrays
 
 MIN_WRITERS = 20
@@ -21,6 +21,7 @@ MAX_WRITERS = 200
 MAX_PROBE_WINDOWS = 300  # of one writer
 GALLERIES = {1: 60, 2: 24, 5: 12, 10: 8, 25: 4}  # how many of each size, besides those of half the writers
 SPLITS = 4  # into two halves
+CROWDED = (100, LARGEST_TRIED)  # the sizes to which generated writers fill up a half
 STRANGERS = 20  # writers who probe a small gallery
 SHORT_ENROLMENT_SECONDS = 20.0
 
@@ -40,23 +41,25 @@ class Trial:
     starts: np.ndarray  # (sessions,) their first looks
     windows: np.ndarray  # (looks,)
     joined: np.ndarray  # (sessions,) whether it is all of a writer's probes
+    strangers: np.ndarray  # (sessions,) whether it is a stranger's
+    authors: np.ndarray  # (sessions,) the writers' indices
+    members: np.ndarray  # the same of those enrolled, who come before any generated ones
 
     @property
     def size(self) -> int:
         return self.genuine.shape[1]
 
-    @property
-    def strangers(self) -> np.ndarray:
-        """Which sessions are theirs."""
-        return ~self.genuine[self.starts].any(1)
-
     def examples(self, genuine: bool) -> np.ndarray:
         """The cues of the right writers, or those of strangers against everybody."""
-        return self.cues[self.genuine] if genuine else self.cues[~self.genuine.any(1)].reshape(-1, self.cues.shape[2])
+        if genuine:
+            return self.cues[self.genuine]
+        looks = self.strangers.repeat(np.diff(self.starts, append=len(self.cues)))
+        return self.cues[looks].reshape(-1, self.cues.shape[2])
 
     def peaks(self, weights: np.ndarray, patience: float) -> np.ndarray:
         """Each session's highest ratio for each writer, less `patience` before its end. Shape (sessions, writers)."""
-        ratios = np.where(self.windows[:, None] >= MIN_WINDOWS, terms_of(self.cues) @ weights, -np.inf)
+        ratios = np.concatenate([terms_of(part) @ weights for part in np.array_split(self.cues, self.size)])
+        ratios[self.windows < MIN_WINDOWS] = -np.inf
         return np.maximum(np.maximum.reduceat(ratios, self.starts) - patience, ratios[np.roll(self.starts, -1) - 1])
 
 
@@ -69,35 +72,41 @@ def run_trials(
         )
     rng = np.random.default_rng(seed)
     plans = list(_galleries(len(writers), rng))
+    crowd = [[method.describe(SyntheticWriter(n).write(30, day)) for day in (0, 1)] for n in range(max(CROWDED))]
     trials = []
-    for done, (enrolled, strangers) in enumerate(plans):
+    for done, (enrolled, strangers, size) in enumerate(plans):
         progress(done, len(plans))
         samples = [writers[index].samples for index in enrolled]
         if len(enrolled) == 1 and done % 3 == 0:  # as `compare` does
             seconds = np.cumsum([method.amount([sample]).have for sample in samples[0]])
             samples = [samples[0][: seconds.searchsorted(SHORT_ENROLMENT_SECONDS / 2) + 1]]
-        trials.append(_trial(method, samples, [writers[index] for index in (*enrolled, *strangers)]))
+        probing = {index: writers[index] for index in (*enrolled, *strangers)}
+        trials.append(_trial(method, (samples + crowd)[:size], probing, enrolled))
     return trials
 
 
-def _galleries(writers: int, rng: np.random.Generator) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+def _galleries(writers: int, rng: np.random.Generator) -> Iterator[tuple[np.ndarray, np.ndarray, int]]:
+    """Who is enrolled, who probes as a stranger, and the size of the gallery."""
     for size, count in GALLERIES.items():
         for _ in range(count if 2 * size < writers - 1 else 0):
             order = rng.permutation(writers)
-            yield order[:size], order[size : size + STRANGERS]
-    for _ in range(SPLITS):
-        order, half = rng.permutation(writers), (writers + 1) // 2
-        yield from ((way[:half], way[half:]) for way in (order, order[::-1]))
+            yield order[:size], order[size : size + STRANGERS], size
+    half = (writers + 1) // 2
+    for size in (half,) * SPLITS + CROWDED:
+        order = rng.permutation(writers)
+        yield from ((way[:half], way[half:], max(size, half)) for way in (order, order[::-1]))
 
 
-def _trial(method: HandwritingMethod, samples: Sequence[Sequence[Arrays]], probing: Sequence[Writer]) -> Trial:
-    """Each probe is a session, and so are all of a writer's probes joined. The first `probing` writers are enrolled."""
+def _trial(
+    method: HandwritingMethod, samples: Sequence[Sequence[Arrays]], probing: dict[int, Writer], members: np.ndarray
+) -> Trial:
+    """Each probe is a session, and so are all of a writer's probes joined."""
     roster = Roster("", method.learn(samples))
     for row, own in enumerate(samples):
         roster.put(row, str(row), method.template(roster.learnt, own))
     scorer = method.scorer(roster)
     sessions, authors, joined = [], [], []
-    for author, writer in enumerate(probing):
+    for author, writer in probing.items():
         embedded = [scorer.space.embed(probe.astype(np.float32)) for probe in writer.probes]
         sessions += [*embedded, np.concatenate(embedded)]
         authors += [author] * (len(embedded) + 1)
@@ -117,66 +126,29 @@ def _trial(method: HandwritingMethod, samples: Sequence[Sequence[Arrays]], probi
         )
         for part in np.array_split(looks, len(looks) // 256 + 1)
     ]
-    genuine = np.array(authors)[feed[looks], None] == rows
-    return Trial(np.concatenate(cues), genuine, Turns(feed[looks]).first, count[looks], np.array(joined))
+    own = np.array(authors)[:, None] == np.pad(members, (0, len(samples) - len(members)), constant_values=-1)
+    by_session = np.array(joined), ~own.any(1), np.array(authors)
+    return Trial(np.concatenate(cues), own[feed[looks]], Turns(feed[looks]).first, count[looks], *by_session, members)
 
 
-def fit(corpora: Sequence[Sequence[Trial]]) -> Calibration:
-    """The weights fit all corpora together. The margins are those that the hardest of them needs."""
-    weights = _logistic(corpora)
-    naming: dict[int, list[float]] = defaultdict(list)
-    claims: dict[int, list[float]] = defaultdict(list)
-    for trials in corpora:
-        for size in {trial.size for trial in trials}:
-            alike = [trial for trial in trials if trial.size == size]
-            strangers, joined = (np.concatenate([getattr(t, name) for t in alike]) for name in ("strangers", "joined"))
-            named, claimed = (np.concatenate([t.peaks(weights, patience) for t in alike]) for patience in (PATIENCE, 0))
-            naming[size].append(_margin(named[strangers].max(1) - np.log(size), Policy().stranger_rate))
-            claims[size] += [
-                _margin(claimed[strangers & kind], FALSE_ACCEPTS["standard"]) for kind in (joined, ~joined)
-            ]
-    sizes = tuple(sorted(naming))
-    # Look-alikes are rare, so a size whose few galleries met none must not get a lower margin than a smaller one.
-    naming_margins, claim_margins = (
-        tuple(np.maximum.accumulate([max(margins[size]) for size in sizes]).tolist()) for margins in (naming, claims)
-    )
-    return Calibration(tuple(weights.round(2).tolist()), sizes, naming_margins, claim_margins)
+def doubles(trials: Sequence[Trial], weights: Sequence[float]) -> list[tuple[int, int]]:
+    """Pairs of writers who seem to be one person under two names.
+
+    Each one's usual probe scores higher for the other than a quarter of all probes do for their own writers.
+    """
+    own, met = [], defaultdict(list)
+    for trial in (trial for trial in trials if trial.size > 1):
+        peaks = trial.peaks(np.array(weights), PATIENCE)
+        own += peaks[trial.genuine[trial.starts] & ~trial.joined[:, None]].tolist()
+        for session in np.flatnonzero(trial.strangers & ~trial.joined):
+            for member, peak in zip(trial.members.tolist(), peaks[session].tolist(), strict=False):
+                met[int(trial.authors[session]), member].append(peak)
+    usual = np.quantile(np.clip(own, -100, None), 0.25)
+    alike = {pair for pair, peaks in met.items() if len(peaks) >= 5 and np.median(peaks) > usual}
+    return sorted((a, b) for a, b in alike if a < b and (b, a) in alike)
 
 
-def outcomes(trials: Sequence[Trial], calibration: Calibration) -> Iterator[dict[str, float]]:
-    """For each size of gallery, the shares of sessions that reach the default threshold for naming a writer."""
-    for size in sorted({trial.size for trial in trials}):
-        peaks = np.concatenate([t.peaks(np.array(calibration.weights), PATIENCE) for t in trials if t.size == size])
-        own = np.concatenate([trial.genuine[trial.starts] for trial in trials if trial.size == size])
-        confidence = calibration.naming_confidence(Policy(), size, closing=True)
-        named = peaks > np.log(size * confidence / (1 - confidence))
-        strangers = named[~own.any(1)].any(1)
-        yield {"writers": size, "strangers_named": float(strangers.mean()), "enrolled_named": float(named[own].mean())}
-
-
-def _margin(peaks: np.ndarray, rate: float) -> float:
-    """What must be added to the threshold of log(1 / rate) for just that share of these peaks to pass it."""
-    return round(float(np.quantile(peaks.clip(-100), 1 - rate) + np.log(rate)), 2)
-
-
-def _logistic(corpora: Sequence[Sequence[Trial]], prior_odds: float = 0.005) -> np.ndarray:
-    """Logistic regression by Newton's method. Each corpus, and each size of gallery within it, counts the same."""
-    rng = np.random.default_rng(0)
-    rows, labels, shares = [], [], []
-    for trials in corpora:
-        for size in sorted({trial.size for trial in trials}):
-            for label, most in ((True, 10_000), (False, 80_000)):
-                cues = np.concatenate([trial.examples(label) for trial in trials if trial.size == size])
-                rows.append(terms_of(cues[rng.permutation(len(cues))[:most]]))
-                labels.append(np.full(len(rows[-1]), label))
-                shares.append(np.full(len(rows[-1]), (prior_odds if label else 1) / len(rows[-1])))
-    x, y, share = np.concatenate(rows).astype(np.float64), np.concatenate(labels), np.concatenate(shares)
-    weights, ridge = np.zeros(x.shape[1]), 1e-7 * len(rows)
-    for _ in range(40):
-        p = 0.5 + 0.5 * np.tanh((x @ weights + np.log(prior_odds)) / 2)
-        curvature = (x.T * (share * p * (1 - p))) @ x + ridge * np.eye(len(weights))
-        step = np.linalg.solve(curvature, x.T @ (share * (y - p)) - ridge * weights)
-        weights += step / max(1, np.abs(x @ step).mean())  # damped, since the first steps overshoot
-        if np.abs(step).max() < 0.01:
-            break
-    return weights
+def without(trial: Trial, pairs: Sequence[tuple[int, int]]) -> Trial:
+    """The trial, in which nobody counts as a stranger while their double is enrolled."""
+    excused = [a for pair in pairs for a, b in (pair, pair[::-1]) if b in trial.members]
+    return replace(trial, strangers=trial.strangers & ~np.isin(trial.authors, excused))
