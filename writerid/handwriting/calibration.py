@@ -11,8 +11,10 @@ from writerid.method import Policy
 FALSE_ACCEPTS: dict[Strictness, float] = {"lenient": 0.02, "standard": 0.003, "strict": 0.0005}
 TERMS = 18
 PATIENCE = 2.5  # more log-odds are asked while more ink may come, which saves the stranger rate for the last look
-LARGEST_TRIED = 300  # writers in a gallery
-CAUTION = 0.5  # added to the naming margin each time a gallery is e times larger than that
+CROWDED = (100, 300)  # the largest galleries tried
+CAUTION = 0.5  # added to the margins each time a gallery is e times larger than those
+
+Margins = tuple[float, float, float]  # for a gallery of one, of up to 100 writers, and of 300
 
 
 class Calibration(Struct, frozen=True):
@@ -26,8 +28,8 @@ class Calibration(Struct, frozen=True):
         4.96, 3.22, -7.96, -1.28, 4.11, -5.38, -2.97, 5.89, -8.42,
         11.54, 10.63, 1.89, 1.45, 8.7, -12.18, -9.17, 1.26, -16.45,
     )  # fmt: skip
-    naming_margins: tuple[float, float] = (-1.9, -2.34)  # for a gallery of one, and for the others
-    claim_margins: tuple[float, float] = (-0.3, 1.0)
+    naming_margins: Margins = (-1.9, -2.46, -1.73)
+    claim_margins: Margins = (-0.3, -0.5, 2.45)
 
     def __post_init__(self) -> None:
         if len(self.weights) != TERMS:
@@ -40,14 +42,19 @@ class Calibration(Struct, frozen=True):
         """The confidence at which a writer is named, during a session or at its end."""
         if policy.confidence is not None:
             return policy.confidence
-        margin = self.naming_margins[writers > 1] + (0 if closing else PATIENCE)
-        margin += CAUTION * math.log(max(writers / LARGEST_TRIED, 1))
+        margin = _at(writers, self.naming_margins) + (0 if closing else PATIENCE)
         return 1 / (1 + policy.stranger_rate * math.exp(-margin))
 
     def claim_thresholds(self, writers: int) -> dict[Strictness, float]:
         """The log-likelihood ratio at which a claim is verified."""
-        margin = self.claim_margins[writers > 1]
+        margin = _at(writers, self.claim_margins)
         return {strictness: margin - math.log(rate) for strictness, rate in FALSE_ACCEPTS.items()}
+
+
+def _at(writers: int, margins: Margins) -> float:
+    alone, usual, crowded = margins
+    tried = float(np.interp(writers, (1, 2, *CROWDED), (alone, usual, usual, crowded)))
+    return tried + CAUTION * math.log(max(writers / CROWDED[-1], 1))
 
 
 def terms_of(cues: np.ndarray) -> np.ndarray:

@@ -1,10 +1,11 @@
 """Fits a `Calibration` to trials."""
 
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 
 import numpy as np
 
-from writerid.handwriting.calibration import FALSE_ACCEPTS, PATIENCE, Calibration, terms_of
+from writerid.handwriting.calibration import CROWDED, FALSE_ACCEPTS, PATIENCE, Calibration, terms_of
 from writerid.handwriting.trials import Trial
 from writerid.method import Policy
 
@@ -13,14 +14,15 @@ def fit(corpora: Sequence[Sequence[Trial]]) -> Calibration:
     """The weights fit all corpora together. The margins are those that the hardest of them needs."""
     weights = _logistic(corpora)
     naming, claims = (
-        np.max([[margin(alike, weights) for alike in _alone_and_not(trials)] for trials in corpora], axis=0).tolist()
+        np.max([[margin(alike, weights) for alike in _by_size(trials)] for trials in corpora], axis=0).tolist()
         for margin in (_naming_margin, _claim_margin)
     )
     return Calibration(tuple(weights.round(2).tolist()), tuple(naming), tuple(claims))
 
 
-def _alone_and_not(trials: Sequence[Trial]) -> tuple[list[Trial], list[Trial]]:
-    return [trial for trial in trials if trial.size == 1], [trial for trial in trials if trial.size > 1]
+def _by_size(trials: Sequence[Trial]) -> list[list[Trial]]:
+    """The trials for each of the `Margins`."""
+    return [[trial for trial in trials if low < trial.size <= high] for low, high in pairwise((0, 1, *CROWDED))]
 
 
 def _naming_margin(trials: Sequence[Trial], weights: np.ndarray) -> float:

@@ -8,7 +8,7 @@ import numpy as np
 
 from writerid.errors import BadInput
 from writerid.gallery.roster import Roster
-from writerid.handwriting.calibration import LARGEST_TRIED, PATIENCE, terms_of
+from writerid.handwriting.calibration import CROWDED, PATIENCE, terms_of
 from writerid.handwriting.encoder_method import HandwritingMethod
 from writerid.handwriting.evidence import SUMS, accumulate, probes_of
 from writerid.handwriting.identify import MIN_WINDOWS
@@ -21,7 +21,6 @@ MAX_WRITERS = 200
 MAX_PROBE_WINDOWS = 300  # of one writer
 GALLERIES = {1: 60, 2: 24, 5: 12, 10: 8, 25: 4}  # how many of each size, besides those of half the writers
 SPLITS = 4  # into two halves
-CROWDED = (100, LARGEST_TRIED)  # the sizes to which generated writers fill up a half
 STRANGERS = 20  # writers who probe a small gallery
 SHORT_ENROLMENT_SECONDS = 20.0
 
@@ -86,7 +85,7 @@ def run_trials(
 
 
 def _galleries(writers: int, rng: np.random.Generator) -> Iterator[tuple[np.ndarray, np.ndarray, int]]:
-    """Who is enrolled, who probes as a stranger, and the size of the gallery."""
+    """Who is enrolled, who probes as a stranger, and the size to which generated writers fill the gallery up."""
     for size, count in GALLERIES.items():
         for _ in range(count if 2 * size < writers - 1 else 0):
             order = rng.permutation(writers)
