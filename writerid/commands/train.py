@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from writerid.ink.sample import Ink
     from writerid.manifest import Entry
 
-SCRATCH_STEPS = 8000
+SCRATCH_STEPS = 4500  # 30,000 measured no better on poh-dev or iam-dev
 TUNING_STEPS = 1000
 
 ManifestArgument = Annotated[Path, typer.Argument(metavar="MANIFEST", show_default=False)]
