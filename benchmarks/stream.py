@@ -28,7 +28,8 @@ from writerid.topics import connection
 
 PADS, CHUNKS_EACH = 2000, 200
 PARTITIONS = 12
-LONGEST_CPU_SECONDS = 25
+ROUNDS = 3
+LONGEST_CPU_SECONDS = 15
 LIVE_PADS, LIVE_SECONDS = 300, 40
 OPEN_SESSIONS = 50_000
 NEVER_DECIDE = ["--confidence", "1"]  # so that every session keeps being scored
@@ -165,18 +166,22 @@ def peers(bench):
     from writerid.paper.network import PaperNetwork
     from writerid.paper.training import export
 
-    ours, windows = bench.ours()
-    print(f"{'writerid':28}{ours}  {windows:.2f} windows a second of ink", flush=True)
+    windows = bench.ours()[1]
+    print(f"{windows:.2f} windows a second of ink; the median of {ROUNDS} rounds, taken in turn", flush=True)
     graph = bench.system.folder / "paper.onnx"
     graph.write_bytes(export(PaperNetwork(1000, unit=1.0)))
+    hop = int(np.ceil(workload.RATE_HZ / windows))
     contenders = {
-        "direct build": ["direct"],
-        "Quix Streams, paper's GRU": ["quix", "paper", graph, int(np.ceil(workload.RATE_HZ / windows))],
-        "Quix Streams, our core": ["quix", "ours"],
+        "writerid": lambda: bench.ours()[0],
+        "Quix Streams, paper's GRU": lambda: bench.peer("quix", "paper", graph, hop),
+        "Quix Streams, our core": lambda: bench.peer("quix", "ours"),
+        "direct build": lambda: bench.peer("direct"),
     }
-    for name, arguments in contenders.items():
-        rate = bench.peer(*arguments)
-        print(f"{name:28}{rate}  writerid is {ours.chunks_a_cpu_second / rate.chunks_a_cpu_second:.1f}x", flush=True)
+    rounds = [{name: run() for name, run in contenders.items()} for _ in range(ROUNDS)]
+    for name in contenders:
+        median = sorted((rates[name] for rates in rounds), key=lambda rate: rate.chunks_a_cpu_second)[ROUNDS // 2]
+        ratios = (rates["writerid"].chunks_a_cpu_second / rates[name].chunks_a_cpu_second for rates in rounds)
+        print(f"{name:28}{median}  writerid is {', '.join(f'{ratio:.2f}x' for ratio in ratios)}", flush=True)
 
 
 def workers(bench):

@@ -13,7 +13,7 @@ from writerid.messages import Chunk, Mode, Strictness
 
 
 class Piece(Struct, gc=False, omit_defaults=True):
-    """The fields of `Chunk`. A column is little-endian float64, and empty if the chunk had none."""
+    """The fields of `Chunk`. A column is native float64, and empty if the chunk had none."""
 
     session: str
     seq: int
@@ -34,7 +34,7 @@ class Piece(Struct, gc=False, omit_defaults=True):
 
 @lru_cache(256)
 def _packer(points: int) -> Callable[..., bytes]:
-    return struct.Struct(f"<{points}d").pack
+    return struct.Struct(f"{points}d").pack
 
 
 def piece_of(chunk: Chunk) -> Piece:

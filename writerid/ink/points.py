@@ -11,7 +11,7 @@ from writerid.ink.sample import Ink
 from writerid.messages import Chunk
 
 _BLANK = piece_of(Chunk("", -1, [0], [0], [0], [0]))
-_NO_CLOCK = np.array(nan, "<f8").tobytes()
+_NO_CLOCK = np.float64(nan).tobytes()
 
 
 @dataclass(frozen=True)
@@ -52,7 +52,7 @@ def gather(sessions: Sequence[Sequence[Piece]], next_seq: np.ndarray) -> Points:
 
 
 def _column(parts: list[bytes]) -> np.ndarray:
-    return np.frombuffer(bytearray().join(parts), "<f8")
+    return np.frombuffer(bytearray().join(parts))
 
 
 def points_of(ink: Ink) -> Points:

@@ -57,7 +57,7 @@ class Ink:
         inked = [chunk for chunk in chunks if chunk.points]
 
         def joined(name: str) -> np.ndarray:
-            return np.frombuffer(bytearray().join(getattr(chunk, name) for chunk in inked), "<f8")
+            return np.frombuffer(bytearray().join(getattr(chunk, name) for chunk in inked))
 
         def optional(name: str) -> np.ndarray | None:
             return joined(name) if inked and all(getattr(chunk, name) for chunk in inked) else None
