@@ -1,6 +1,7 @@
 """The direct build: a Faust event at a time, a GET and a SET a chunk, and the paper's GRU on each 100 points."""
 
 import json
+import os
 import tempfile
 
 import faust
@@ -22,7 +23,7 @@ async def main():
     network = PaperNetwork(WRITERS, unit=1.0).eval()  # untrained weights take as long
     store = redis.asyncio.from_url(settings.store)
     app = faust.App(
-        "direct",
+        f"direct-{os.getpid()}",
         broker=f"kafka://{settings.kafka}",
         web_enabled=False,
         topic_allow_declare=False,

@@ -1,5 +1,6 @@
 """Quix Streams, with a batching sink: `paper WINDOW_POINTS` scores with the paper's GRU, `ours` with our runner."""
 
+import os
 import sys
 import time
 from collections import defaultdict
@@ -91,7 +92,7 @@ def main(kind, graph=None, hop=None):
     store = redis.from_url(settings.store)
     app = Application(
         settings.kafka,
-        consumer_group=f"quix-{kind}",
+        consumer_group=f"quix-{os.getpid()}",
         auto_offset_reset="earliest",
         commit_every=BATCH,
         commit_interval=1.0,
