@@ -16,9 +16,9 @@ from writerid.handwriting.method import load
 from writerid.ink.resample import steps_of
 
 
-def write_manifest(folder, writers, seconds):
+def write_manifest(folder, writers, seconds, first=0):
     rows = ["path,writer"]
-    for seed in range(writers):
+    for seed in range(first, first + writers):
         for day in range(2):
             ink = writing(seed, seconds, day)
             points = np.column_stack([ink.x, ink.y, ink.t, ink.stroke])
@@ -76,10 +76,29 @@ def test_calibrating_keeps_strangers_near_the_rate_and_the_model_carries_the_res
 ):
     monkeypatch.setattr(trials, "GALLERIES", {1: 10, 2: 2})
     monkeypatch.setattr(trials, "SPLITS", 1)
-    calibrate([write_manifest(tmp_path, 20, 15)], tmp_path / "own.model", json=True)
+    manifest = write_manifest(tmp_path, 20, 15, first=1000)  # none of those who fill up its galleries
+    calibrate([manifest], tmp_path / "own.model", json=True)
     printed = json.loads(capfd.readouterr().out)
     fitted = load((tmp_path / "own.model").read_bytes()).calibration
     assert fitted != encoder.calibration
     assert list(fitted.weights) == printed["calibration"]["weights"]
     assert all(outcome["strangers_named"] < 0.04 for outcome in printed["outcomes"])
-    assert printed["outcomes"][-1]["enrolled_named"] > 0.5
+    assert [outcome["writers"] for outcome in printed["outcomes"]] == [1, 2, 10, 100, 300]
+    assert printed["outcomes"][2]["enrolled_named"] > 0.5
+
+
+def test_one_person_under_two_names_is_no_stranger_to_themselves(monkeypatch, encoder):
+    monkeypatch.setattr(trials, "GALLERIES", {})
+    monkeypatch.setattr(trials, "CROWDED", (2,))
+    writers = [
+        trials.Writer(
+            [encoder.describe(writing(seed, 30, day))],
+            [encoder.handwriting_in(steps_of(writing(seed, 8, day + later))) for later in range(1, 6)],
+        )
+        for seed, day in [(1000, 10), *((seed, 0) for seed in range(1000, 1019))]
+    ]
+    tried = trials.run_trials(encoder, writers, 0, lambda done, total: None)
+    assert trials.doubles(tried, encoder.calibration.weights) == [(0, 1)]
+    apart = next(trial for trial in tried if 0 in trial.members and 1 not in trial.members)
+    excused = apart.strangers & ~trials.without(apart, [(0, 1)]).strangers
+    assert set(apart.authors[excused]) == {1}

@@ -1,11 +1,14 @@
 """Real workers on real Kafka and Redis, through the commands and the client."""
 
+import asyncio
 import io
 import json
 from dataclasses import replace
 
+import msgspec
 import numpy as np
 import pytest
+from aiokafka import AIOKafkaProducer
 from PIL import Image
 
 from deploy.local import Redis
@@ -59,6 +62,19 @@ def test_send_gives_the_decisions_of_identify(running, tmp_path):
     [state] = running.json("session", sent[0]["session"])
     assert (state["closed"], state["decisions"][0]["id"]) == (True, sent[0]["id"])
     assert "identified" in running.run("session", sent[0]["session"]).stdout
+
+
+@pytest.mark.parametrize("codec", ["gzip", "lz4", "snappy", "zstd"])
+def test_producers_may_compress(running, client, codec):
+    session = client.open()
+
+    async def produce():
+        async with AIOKafkaProducer(bootstrap_servers=running.settings.kafka, compression_type=codec) as producer:
+            for chunk in ink("w1").chunks(session.id, 200):
+                await producer.send(running.settings.topic("ink"), msgspec.json.encode(chunk), session.id.encode())
+
+    asyncio.run(produce())
+    assert session.wait(60).writer == "w1"
 
 
 def test_send_gives_the_decisions_of_verify(running, tmp_path):
