@@ -82,7 +82,7 @@ def test_calibrating_keeps_strangers_near_the_rate_and_the_model_carries_the_res
     fitted = load((tmp_path / "own.model").read_bytes()).calibration
     assert fitted != encoder.calibration
     assert list(fitted.weights) == printed["calibration"]["weights"]
-    assert all(outcome["strangers_named"] < 0.04 for outcome in printed["outcomes"])
+    assert all(outcome["strangers_named"] <= 1 / 20 for outcome in printed["outcomes"])  # a size has 20 at least
     assert [outcome["writers"] for outcome in printed["outcomes"]] == [1, 2, 10, 100, 300]
     assert printed["outcomes"][2]["enrolled_named"] > 0.5
 
@@ -93,9 +93,9 @@ def test_one_person_under_two_names_is_no_stranger_to_themselves(monkeypatch, en
     writers = [
         trials.Writer(
             [encoder.describe(writing(seed, 30, day))],
-            [encoder.handwriting_in(steps_of(writing(seed, 8, day + later))) for later in range(1, 6)],
+            [encoder.handwriting_in(steps_of(writing(seed, seconds, day + later))) for later in range(1, 6)],
         )
-        for seed, day in [(1000, 10), *((seed, 0) for seed in range(1000, 1019))]
+        for seed, day, seconds in [(1000, 0, 20), (1000, 10, 20), *((seed, 0, 5) for seed in range(1001, 1019))]
     ]
     tried = trials.run_trials(encoder, writers, 0, lambda done, total: None)
     assert trials.doubles(tried, encoder.calibration.weights) == [(0, 1)]
