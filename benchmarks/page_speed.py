@@ -7,6 +7,7 @@ import io
 import subprocess
 import sys
 import time
+from itertools import cycle
 from pathlib import Path
 
 import cv2
@@ -103,6 +104,17 @@ def compare(corpus):
     row(corpus.folder.name, [slow, fast, slow / fast, their_ms, our_ms, their_ms / our_ms, *right])
 
 
+def growth(corpus):
+    """The larger galleries repeat the corpus's templates under other names."""
+    roster, scans = gallery(corpus.enrolled), [scan for _, scan in corpus.scans("probe")]
+    templates = cycle([METHOD.template(roster.learnt, samples) for samples in corpus.enrolled.values()])
+    for size in len(roster), 2000:
+        for uid in range(len(roster), size):
+            roster.put(uid, f"copy-{uid}", next(templates))
+        spent = timed(lambda scan: METHOD.judge(roster, Policy(), scan), scans)[1]
+        print(f"{corpus.folder.name} among {size:,} writers: {spent:.0f} CPU ms a page", flush=True)
+
+
 def memory(data):
     form = Image.open(io.BytesIO(Corpus(data / "iam-forms-dev").scans("probe")[0][1]))
     sheet = Image.new("RGB", (4961, 7016), "white")
@@ -121,6 +133,7 @@ def main(data):
     row("CPU ms a page", ["direct", "hmm", "ratio", "SIFT", "fusion", "ratio", "SIFT top-1", "fusion top-1"])
     for name in CORPORA:
         compare(Corpus(data / name))
+    growth(Corpus(data / "icfhr-dev"))
 
 
 if __name__ == "__main__":
