@@ -38,12 +38,13 @@ def decisions(corpus, members, inks):
 
 
 def whole(folder):
-    """`writerid evaluate`, averaged over several ways to halve the writers, and at each strictness."""
+    """`writerid evaluate`: averaged over several ways to halve the writers, at each strictness and in small galleries."""
     runs = {
         "standard": [Options(seed=seed) for seed in range(SPLITS)],
         "lenient": [Options(strictness="lenient")],
         "strict": [Options(strictness="strict")],
         "ten-minute lead": [Options(lead_seconds=600)],
+        **{f"{size} enrolled": [Options(gallery_size=size)] for size in (1, 2, 10)},
     }
     figures = {
         label: [evaluate(folder / "manifest.csv", options).sections[0].figures for options in each]

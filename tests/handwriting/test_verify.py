@@ -30,6 +30,14 @@ def test_an_intruder_is_caught_however_long_the_lead(encoder, roster, leads):
     assert track.trust == 0
 
 
+@pytest.mark.parametrize("writers", [1, 2, 4])
+def test_intruders_are_caught_in_a_tiny_gallery(encoder, samples, writers):
+    few = dict(list(samples.items())[:writers])
+    tiny = enrolled(encoder, few, encoder.learn(list(few.values())))
+    outcomes = [statuses(session(encoder, tiny, writing(0, 40), writing(n), claim="w0")[0]) for n in range(50, 56)]
+    assert outcomes == [["verified", "takeover"]] * 6
+
+
 def test_strictness_orders_the_wait_for_verification_and_for_the_alarm(encoder, roster):
     lenient, strict = (
         session(encoder, roster, writing(3), writing(50), claim="w3", strictness=level)[0]

@@ -62,6 +62,7 @@ def verify(scorer: Scorer, feeds: Sequence[Feed], scored: Scored) -> list[Findin
 
     findings = []
     thresholds = scorer.calibration.claim_thresholds(len(scorer.roster))
+    weights = change.weights_for(scorer.space.learners)
     detectors = list(
         map(change.Detector, *(watches["detector"][name].tolist() for name in ("level", "looks", "usual")))
     )
@@ -75,7 +76,7 @@ def verify(scorer: Scorer, feeds: Sequence[Feed], scored: Scored) -> list[Findin
         )
         for seq, ink_seconds, weight, count, track.score, cue in windows[first : last + 1]:
             verdict = None
-            detector.look(cue, count, track.score, weight)
+            detector.look(weights, cue, count, track.score, weight)
             if track.status is None:
                 verdict = _test(feed, count, threshold)
                 detector.level, calm[i] = 0.0, ink_seconds + LAG_SECONDS
