@@ -38,7 +38,7 @@ def decisions(corpus, members, inks):
 
 
 def whole(folder):
-    """`writerid evaluate`: averaged over several ways to halve the writers, at each strictness and in small galleries."""
+    """`writerid evaluate`: on several ways to halve the writers, at each strictness, and in small galleries."""
     runs = {
         "standard": [Options(seed=seed) for seed in range(SPLITS)],
         "lenient": [Options(strictness="lenient")],

@@ -42,7 +42,7 @@ async def identify(pad, api, ink, faults=()):
     await pad.finish()
     [decision] = api.closed(f"/v1/sessions/{session}")["decisions"]
     await expect(pad.outcome).to_contain_text(decision["writer"] or decision["status"], ignore_case=True)
-    return f"{decision['status']} {decision['writer']} after {decision['ink_seconds']:.2f} s"
+    return "{status} {writer} after {ink_seconds:.2f} s, at a confidence of {confidence:.5f}".format(**decision)
 
 
 async def run(name, system, inks, gateways):
