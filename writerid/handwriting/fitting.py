@@ -14,13 +14,18 @@ def fit(corpora: Sequence[Sequence[Trial]]) -> Calibration:
     """The weights fit all corpora together. The margins are those that the hardest of them needs."""
     weights = _logistic(corpora)
     naming, claims = (
-        np.max([[margin(alike, weights) for alike in _by_size(trials)] for trials in corpora], axis=0).tolist()
+        np.max([[margin(alike, weights) for alike in _by_margin(trials)] for trials in corpora], axis=0).tolist()
         for margin in (_naming_margin, _claim_margin)
     )
     return Calibration(tuple(weights.round(2).tolist()), tuple(naming), tuple(claims))
 
 
-def _by_size(trials: Sequence[Trial]) -> list[list[Trial]]:
+def _by_size(trials: Sequence[Trial]) -> Iterator[tuple[int, list[Trial]]]:
+    for size in sorted({trial.size for trial in trials}):
+        yield size, [trial for trial in trials if trial.size == size]
+
+
+def _by_margin(trials: Sequence[Trial]) -> list[list[Trial]]:
     """The trials for each of the `Margins`."""
     return [[trial for trial in trials if low < trial.size <= high] for low, high in pairwise((0, 1, *CROWDED))]
 
@@ -45,12 +50,12 @@ def _claim_margin(trials: Sequence[Trial], weights: np.ndarray) -> float:
 
 def outcomes(trials: Sequence[Trial], calibration: Calibration) -> Iterator[dict[str, float]]:
     """For each size of gallery, the shares of sessions that reach the default threshold for naming a writer."""
-    for size in sorted({trial.size for trial in trials}):
-        peaks = np.concatenate([t.peaks(np.array(calibration.weights), PATIENCE) for t in trials if t.size == size])
-        own = np.concatenate([trial.genuine[trial.starts] for trial in trials if trial.size == size])
+    for size, alike in _by_size(trials):
+        peaks = np.concatenate([trial.peaks(np.array(calibration.weights), PATIENCE) for trial in alike])
+        own = np.concatenate([trial.genuine[trial.starts] for trial in alike])
         confidence = calibration.naming_confidence(Policy(), size, closing=True)
         named = peaks > np.log(size * confidence / (1 - confidence))
-        strangers = named[np.concatenate([trial.strangers for trial in trials if trial.size == size])].any(1)
+        strangers = named[np.concatenate([trial.strangers for trial in alike])].any(1)
         yield {"writers": size, "strangers_named": float(strangers.mean()), "enrolled_named": float(named[own].mean())}
 
 
@@ -73,10 +78,10 @@ def _logistic(corpora: Sequence[Sequence[Trial]]) -> np.ndarray:
     rng = np.random.default_rng(0)
     rows, labels, shares, offsets = [], [], [], []
     for trials in corpora:
-        for size in sorted({trial.size for trial in trials}):
+        for size, alike in _by_size(trials):
             prior_odds = 0.03 / max(size, 5)
             for label, most in ((True, 10_000), (False, 80_000)):
-                cues = np.concatenate([trial.examples(label) for trial in trials if trial.size == size])
+                cues = np.concatenate([trial.examples(label) for trial in alike])
                 rows.append(terms_of(cues[rng.permutation(len(cues))[:most]]))
                 labels.append(np.full(len(rows[-1]), label))
                 shares.append(np.full(len(rows[-1]), (1 if label else 1 / prior_odds) / len(rows[-1])))
